@@ -84,11 +84,15 @@ class RopeSpec:
                 f"a head of {self.head_dim}; rotate at least 2 and at most the head"
             )
         if self.rotary_offset % 2:
-            raise RopeError(f"the rotated span must start at an even index, not {self.rotary_offset}")
+            raise RopeError(
+                f"the rotated span must start at an even index, not {self.rotary_offset}"
+            )
         if not self.pair_axes:
             object.__setattr__(self, "pair_axes", (0,) * self.pairs)
         if len(self.pair_axes) != self.pairs or not set(self.pair_axes) <= set(range(MAX_AXES)):
-            raise RopeError(f"each of the {self.pairs} pairs needs one axis from 0 to {MAX_AXES - 1}")
+            raise RopeError(
+                f"each of the {self.pairs} pairs needs one axis from 0 to {MAX_AXES - 1}"
+            )
         if self.pairs % self.blocks:
             raise RopeError(f"{self.pairs} pairs do not split evenly over {self.axes} axes")
 
