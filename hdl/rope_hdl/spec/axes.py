@@ -12,9 +12,14 @@ __all__ = ["Axes", "AxisOrder"]
 
 
 class AxisOrder(StrEnum):
+    """The first three share one frequency list (M-RoPE); the axial ones give equal shares."""
+
     SECTIONS = "sections"  # One run of pairs for each axis.
     INTERLEAVED = "interleaved"  # Axes take turns while their sections last; axis 0 has the rest.
-    AXIAL = "axial"  # Equal runs, each with the frequencies of a head of its own size.
+    SPATIAL_FIRST = "spatial_first"  # Axes 1 and 2 take turns; axis 0 has the last section.
+    AXIAL = "axial"  # One run for each axis, with the frequencies of a head of the run's size.
+    AXIAL_INTERLEAVED = "axial_interleaved"  # The same frequencies, but axes take turns.
+    AXIAL_DEALT = "axial_dealt"  # One run for each axis; the whole head's frequencies, dealt out.
 
 
 @dataclass(frozen=True)
@@ -23,29 +28,48 @@ class Axes:
 
     order: AxisOrder = AxisOrder.SECTIONS
     sections: tuple[int, ...] = ()
+    last_first: bool = False  # An axial order starts with its last axis.
 
     @property
     def repeats(self) -> int:
         """How many times the head repeats one frequency list."""
-        return len(self.sections) or 2 if self.order is AxisOrder.AXIAL else 1
+        repeating = self.order in (AxisOrder.AXIAL, AxisOrder.AXIAL_INTERLEAVED)
+        return self._count if repeating else 1
+
+    @property
+    def _count(self) -> int:
+        return len(self.sections) or 2
 
     def assign(self, pairs: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """For each pair: its axis, and its index in the frequency list."""
         index = np.arange(pairs)
-        if self.order is AxisOrder.AXIAL:
-            run = pairs // self.repeats
-            if run * self.repeats != pairs or set(self.sections) - {run}:
-                raise RopeError(f"axial RoPE needs the {pairs} pairs split evenly over its axes")
-            return np.divmod(index, run)
-        if self.order is AxisOrder.INTERLEAVED:
-            if not self.sections:
-                raise RopeError("interleaved axes need --sections, such as 24,20,20")
-            turn, axis = np.divmod(index, len(self.sections))
-            return np.where(turn < np.take(self.sections, axis), axis, 0), index
+        if self.order.startswith("axial"):
+            return self._axial(index)
+        if not self.sections and self.order is not AxisOrder.SECTIONS:
+            raise RopeError(f"the axis order {self.order} needs --sections, such as 24,20,20")
         sections = self.sections or (pairs,)
+        if self.order is AxisOrder.INTERLEAVED:
+            turn, axis = np.divmod(index, len(sections))
+            return np.where(turn < np.take(sections, axis), axis, 0), index
         if sum(sections) != pairs:
             raise RopeError(
                 f"the sections {list(sections)} add up to {sum(sections)}, but the head turns "
                 f"{pairs} pairs; give --sections that add up to {pairs}"
             )
-        return np.repeat(np.arange(len(sections)), sections), index
+        if self.order is AxisOrder.SECTIONS:
+            return np.repeat(np.arange(len(sections)), sections), index
+        if len(sections) != 3 or sections[0] != sections[1]:
+            raise RopeError(f"{self.order} needs three --sections, the first two equal")
+        return np.where(index < 2 * sections[0], 1 + index % 2, 0), index
+
+    def _axial(self, index: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        run, rest = divmod(len(index), self._count)
+        if rest or set(self.sections) - {run}:
+            raise RopeError(f"axial RoPE needs the {len(index)} pairs split evenly over its axes")
+        if self.order is AxisOrder.AXIAL_INTERLEAVED:
+            step, axis = np.divmod(index, self._count)
+        else:
+            axis, step = np.divmod(index, run)
+        if self.order is AxisOrder.AXIAL_DEALT:
+            step = step * self._count + axis
+        return self._count - 1 - axis if self.last_first else axis, step

@@ -36,7 +36,7 @@ class ParameterSet:
     gain: float | None = None  # If given, it replaces the computed one.
     reverse: bool = False
     axes: Axes = field(default_factory=Axes)
-    layers: tuple[int, ...] = ()  # Empty: all that have RoPE.
+    layers: tuple[int, ...] | None = None  # None: all that have RoPE.
 
     def with_parameters(self, given: Mapping[str, Any]) -> tuple["ParameterSet", list[str]]:
         """This set under transformers' ``rope_parameters``, and the keys that had no use."""

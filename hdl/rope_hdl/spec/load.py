@@ -1,5 +1,8 @@
 """From what a user names to a ``RopeModel``."""
 
+import difflib
+import os
+import re
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -9,8 +12,13 @@ from rope_hdl.spec.description import Description, ParameterSet
 from rope_hdl.spec.model import RopeModel
 from rope_hdl.spec.options import ModelOptions
 from rope_hdl.spec.presets import PRESETS
+from rope_hdl.spec.readers.gguf_model import read_gguf
+from rope_hdl.spec.readers.hf_config import download
+from rope_hdl.spec.readers.huggingface import read_config
 
 __all__ = ["load_model"]
+
+_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(?<!\.json)(?<!\.gguf)")
 
 
 def load_model(model: str | Path | None = None, **options: Any) -> RopeModel:
@@ -32,7 +40,35 @@ def _describe(model: str | Path | None, options: ModelOptions) -> Description:
         return _from_options(options)
     if isinstance(model, str) and model in PRESETS:
         return PRESETS[model]
-    raise RopeError(f"unknown model {str(model)!r}; the presets are {', '.join(PRESETS)}")
+    try:
+        path, name = _locate(model)
+        with path.open("rb") as file:
+            read = read_gguf if file.read(4) == b"GGUF" else read_config
+        try:
+            return read(path, name, options)
+        except RopeError as error:
+            raise RopeError(f"{model}: {error}") from error
+    except OSError as error:
+        raise RopeError(f"cannot read {model}: {error.strerror}; check the path") from error
+
+
+def _locate(model: str | Path) -> tuple[Path, str]:
+    """The file to read, and a name for the model."""
+    path = Path(os.path.expanduser(model))  # noqa: PTH111, as Path's raises for an unknown user.
+    if model and path.is_dir():
+        path /= "config.json"
+        if not path.is_file():
+            raise RopeError(f"{model} holds no config.json; name a config or a GGUF file itself")
+    if path.is_file():
+        return path, path.absolute().parent.name if path.name == "config.json" else path.stem
+    if isinstance(model, str) and _HUB_ID.fullmatch(model):
+        return download(model), model.split("/")[1]
+    close = difflib.get_close_matches(str(model).lower(), PRESETS, n=1)
+    raise RopeError(
+        f"{str(model)!r} is not a preset, a file, a folder or a Hugging Face id (owner/name); "
+        + (f"did you mean {close[0]}? The" if close else "the")
+        + f" presets are {', '.join(PRESETS)}"
+    )
 
 
 def _from_options(options: ModelOptions) -> Description:

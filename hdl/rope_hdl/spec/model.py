@@ -50,8 +50,8 @@ class RopeModel:
             )
         if self.options.kv_shift and first.layout is Layout.INTERLEAVED_TO_HALF:
             raise RopeError(
-                "this core reads adjacent pairs and writes halves, so it cannot turn its own output "
-                "again; for cached keys, make a second core with --kv-shift --layout half"
+                "this core reads adjacent pairs and writes halves, so it cannot turn its own "
+                "output again; for cached keys, make a second core with --kv-shift --layout half"
             )
         spec = RopeSpec(
             name=self.description.name,
@@ -114,7 +114,7 @@ class RopeModel:
         for kind in dict.fromkeys(described.layer_types):
             layers = {n for n, other in enumerate(described.layer_types) if other == kind}
             layers -= set(described.layers_without_rope)
-            if users := [each for each in self._tower if layers & set(each.layers or layers)]:
+            if users := [s for s in self._tower if layers & set(s.layers or ())]:
                 choices.setdefault(kind, users)
         if wanted not in choices:
             names = ", ".join([*choices, *["vision"] * described.has_vision])
@@ -182,7 +182,7 @@ class RopeModel:
                     key: list(value) if isinstance(value, tuple) else value
                     for key, value in owner.scaling.parameters.items()
                 }
-                facts["layers"] = list(owner.layers) or "all"
+                facts["layers"] = "all" if owner.layers is None else list(owner.layers)
             elif profile.name == "identity":
                 facts["layers"] = list(self.description.layers_without_rope)
             yield facts

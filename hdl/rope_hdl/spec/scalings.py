@@ -32,7 +32,7 @@ def _stretched(base: float, dim: int, stretch: float) -> Table:
 
 
 def _slowed(plain: NDArray[np.float64], factor: float, share: Any) -> NDArray[np.float64]:
-    """Each frequency, moved by its ``share`` (clipped to 0..1) of the way to ``1 / factor`` of it."""
+    """Each frequency, moved ``share`` (clipped to 0..1) of the way to ``1 / factor`` of itself."""
     share = np.clip(share, 0, 1)
     return plain * (1 - share) + plain / factor * share
 
@@ -49,10 +49,13 @@ def _ntk(p: Parameters, base: float, dim: int, length: int) -> Table:
     return _stretched(base, dim, p["factor"])
 
 
+def _ntk_alpha(p: Parameters, base: float, dim: int, length: int) -> Table:
+    return _stretched(base, dim, p["alpha"])
+
+
 def _dynamic(p: Parameters, base: float, dim: int, length: int) -> Table:
-    if length <= p[ORIGINAL]:
-        return _stretched(base, dim, p.get("alpha", 1))
-    return _stretched(base, dim, 1 + p["factor"] * (length / p[ORIGINAL] - 1))
+    excess = max(length / p[ORIGINAL] - 1, 0)
+    return _stretched(base, dim, 1 + p["factor"] * excess)
 
 
 def _yarn(p: Parameters, base: float, dim: int, length: int) -> Table:
@@ -85,7 +88,7 @@ def _longrope(p: Parameters, base: float, dim: int, length: int) -> Table:
     divisors = p[f"{table}_factor"]
     if len(divisors) != dim // 2:
         raise RopeError(
-            f"{table}_factor has {len(divisors)} entries, but {dim} rotated elements need {dim // 2}"
+            f"{table}_factor has {len(divisors)} entries; {dim} rotated elements need {dim // 2}"
         )
     gain = math.sqrt(1 + math.log(max(p["factor"], 1), max(p[ORIGINAL], 2)))
     gain = p.get(f"{table}_mscale", p.get("attention_factor", gain))
@@ -110,7 +113,8 @@ RULES = {
     "default": Rule(_linear),
     "linear": Rule(_linear, ("factor",), (ORIGINAL,)),
     "ntk": Rule(_ntk, ("factor",), (ORIGINAL,)),
-    "dynamic": Rule(_dynamic, ("factor", ORIGINAL), ("alpha",)),
+    "dynamic": Rule(_dynamic, ("factor", ORIGINAL)),
+    "ntk_alpha": Rule(_ntk_alpha, ("alpha",)),
     "yarn": Rule(
         _yarn,
         ("factor", ORIGINAL),
@@ -125,7 +129,7 @@ RULES = {
     "proportional": Rule(_proportional, (), ("factor", "partial_rotary_factor")),
 }
 _OTHER_NAMES = {"su": "longrope", "none": "default", "mrope": "default", "axial": "default"}
-_ZERO_MEANS_UNSET = ("beta_fast", "beta_slow", "mscale", "mscale_all_dim")
+_ZERO_MEANS_UNSET = ("alpha", "beta_fast", "beta_slow", "mscale", "mscale_all_dim")
 
 
 def scaling_type(parameters: Parameters) -> str:
@@ -171,8 +175,8 @@ class Scaling:
             and value is not None
             and (key not in _ZERO_MEANS_UNSET or finite(key, value))
         }
-        if kind == "dynamic" and "alpha" in p:
-            p.setdefault("factor", 1)
+        if kind == "dynamic" and "alpha" in p:  # Despite its name, the same at every length.
+            kind, p = "ntk_alpha", {"alpha": p["alpha"]}
         rule = RULES[kind]
         unused = [key for key in p if key not in rule.required + rule.optional]
         p = {key: _checked(key, value) for key, value in p.items() if key not in unused}

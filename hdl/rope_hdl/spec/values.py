@@ -9,7 +9,9 @@ import numpy as np
 
 from rope_hdl.errors import RopeError
 
-__all__ = ["finite", "listed", "positive", "whole"]
+__all__ = ["MAX_LAYERS", "finite", "listed", "positive", "whole"]
+
+MAX_LAYERS = 4096
 
 
 def finite(name: str, value: Any) -> float:
