@@ -1,0 +1,1 @@
+"""What to build (`spec`, `config`), and the gateware that builds it (`core`, `verilog`)."""

@@ -1,0 +1,1 @@
+"""From a position to its row of cos and sin."""

@@ -1,0 +1,1 @@
+"""Handshakes: what enters the pipeline, and when the pipeline moves."""

@@ -1,0 +1,140 @@
+"""The position stream's end: it runs ahead of the data, and orders rows as they are needed."""
+
+from collections.abc import Callable
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from rope_hdl.config import CoreConfig
+from rope_hdl.flow import COMMAND, position_layout, row_key
+from rope_hdl.logic import at_least
+from rope_hdl.pipeline import Pipeline
+
+__all__ = ["PositionDecoder", "position_cycles"]
+
+_Stage = Callable[[str, Value], Value]
+_PACED = 4
+_SPLIT = 16  # Counters carry across this bit through a register.
+
+
+def position_cycles(config: CoreConfig) -> int:
+    """Cycles that a position takes. Only the shortest tokens need one, which costs clock speed."""
+    return _PACED if config.spec.heads * config.beats >= _PACED else 1
+
+
+class PositionDecoder(wiring.Component):
+    """Turns each position of each beat into a command, and a request for its row if that is new.
+
+    A position takes `position_cycles`: the beat stays in one register while its checks pass
+    through two stages. ``commands.valid`` is a pulse, given only after ``ready`` was seen.
+    ``next_bank`` is where the next new row will go; it waits while that bank is ``reading``.
+    ``hold`` stops new beats, ``idle`` says that none is in hand, and ``forget`` drops the last row.
+    """
+
+    i: Any
+    commands: Any
+    rows: Any
+    reading: Signal
+    next_bank: Signal
+    hold: Signal
+    forget: Signal
+    idle: Signal
+
+    def __init__(self, config: CoreConfig, banks: int) -> None:
+        self._config, self._paced = config, position_cycles(config) > 1
+        super().__init__({
+            "i": In(stream.Signature(position_layout(config))),
+            "commands": Out(stream.Signature(COMMAND)),
+            "rows": Out(stream.Signature(row_key(config))),
+            "reading": In(range(banks)),
+            "next_bank": Out(range(banks), init=1),
+            "hold": In(1),
+            "forget": In(1),
+            "idle": Out(1),
+        })  # fmt: skip
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i, commands, rows, spec = self.i, self.commands, self.rows, self._config.spec
+        pipe = Pipeline(m)
+
+        def stage(name: str, value: Value, *, reset: bool = False) -> Value:
+            return pipe.reg(name, value, reset=reset) if self._paced else value
+
+        # 33 bits, so that no run of further positions wraps back into the context.
+        positions = [Signal(signed(33), name=f"axis_{n}", reset_less=True) for n in range(spec.axes)]
+        beat, cached = Signal.like(i.p, name="beat", reset_less=True), Signal()
+        key = Signal.like(rows.p, name="key")
+        m.d.comb += [key.positions[n].eq(position) for n, position in enumerate(positions)]
+        m.d.comb += key.profile.eq(beat.profile)
+
+        # First stage: tests of a few LUTs each.
+        faults = [stage("unknown", at_least(beat.profile, len(spec.profiles)))]
+        faults += [self._outside(stage, position) for position in positions]
+        change = key.as_value() ^ rows.p.as_value()
+        changes = Cat(stage(f"change_{n}", change[n : n + 8].any()) for n in range(0, len(change), 8))
+        several = stage("several", beat.vectors[1:].any())
+        low_spent = stage("low_spent", beat.further[:_SPLIT] == 0)
+        high_spent = stage("high_spent", beat.further[_SPLIT:] == 0)
+
+        # Second stage: the decisions.
+        counts, faulty = several | beat.vectors[0], Cat(faults).any()
+        wanted, bad = stage("wanted", counts), stage("bad", faulty & ~beat.bypass)
+        new_row = stage("new_row", counts & ~beat.bypass & ~faulty & (changes.any() | ~cached))
+        last = stage("last", ~counts | low_spent & high_spent)
+
+        empty, decided = Signal(init=1), Signal()
+        row_taken = ~rows.valid if self._paced else ~rows.valid | rows.ready
+        row_room = stage("row_room", row_taken & (self.next_bank != self.reading))
+        go = decided & commands.ready & (~new_row | row_room)
+        order, step = stage("order", go & new_row, reset=True), stage("step", go & ~last, reset=True)
+        taken = i.valid & i.ready
+        emptied = (empty | go & last) & ~taken
+        m.d.sync += empty.eq(emptied)
+        if self._paced:
+            settling = pipe.delay("settling", taken | step, 2, reset=True)
+            m.d.sync += [i.ready.eq(emptied & ~self.hold), decided.eq(settling | decided & ~go)]
+            loading = empty
+        else:
+            loading = empty | go & last
+            m.d.comb += [i.ready.eq(loading & ~self.hold), decided.eq(~empty)]
+
+        carries = [stage(f"carry_{n}", p[:_SPLIT].all()) for n, p in enumerate(positions)]
+        with m.If(loading):
+            given = [i.p.position, *(Mux(i.p.axes_given, axis, i.p.position) for axis in i.p.axes)]
+            m.d.sync += [beat.eq(i.p), *(p.eq(value) for p, value in zip(positions, given, strict=True))]
+        with m.Elif(step):
+            low, high = beat.further[:_SPLIT], beat.further[_SPLIT:]
+            m.d.sync += [low.eq(low - 1), high.eq(high + low_spent.as_signed())]
+            for position, carry in zip(positions, carries, strict=True):
+                low, high = position[:_SPLIT], position[_SPLIT:]
+                m.d.sync += [low.eq(low + 1), high.eq(high + carry)]
+
+        m.d.sync += [
+            rows.valid.eq(order | rows.valid & ~rows.ready),
+            cached.eq((order | cached) & ~self.forget),
+        ]
+        with m.If(order):
+            m.d.sync += self.next_bank.eq(self.next_bank + 1)
+        m.d.comb += [
+            rows.p.eq(Pipeline(m, order).reg("last_key", key)),
+            commands.valid.eq(stage("command", go & wanted, reset=True)),
+            commands.p.vectors.eq(beat.vectors),
+            commands.p.single.eq(~several),
+            commands.p.new_row.eq(new_row),
+            commands.p.bypass.eq(beat.bypass),
+            commands.p.bad.eq(bad),
+            self.idle.eq(empty & ~i.ready & ~order),
+        ]
+        return m
+
+    def _outside(self, stage: _Stage, position: Signal) -> Value:
+        """``|position| >= context``."""
+        bits, context = self._config.position_bits, self._config.spec.context
+        low, extension = position[:bits].as_signed(), position[bits - 1 :]
+        too_high = stage(f"{position.name}_high", at_least(low, context))
+        too_low = stage(f"{position.name}_low", ~at_least(low, 1 - context))
+        ones = stage(f"{position.name}_ones", extension.all())
+        return too_high | too_low | stage(f"{position.name}_any", extension.any()) & ~ones

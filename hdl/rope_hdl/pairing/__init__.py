@@ -1,0 +1,1 @@
+"""Between natural element order and pairs."""

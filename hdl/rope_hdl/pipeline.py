@@ -1,0 +1,63 @@
+"""Registers for pipelines that move as a whole, and for ones that start every few cycles."""
+
+from typing import Any
+
+from amaranth import Const, Module, Signal, Value
+from amaranth.hdl import ValueLike
+
+__all__ = ["Cadence", "Pipeline"]
+
+
+class Pipeline:
+    """Makes named registers that load while ``en`` is high.
+
+    Data is ignored while its valid bit is low, so only valid bits ask for a reset.
+    """
+
+    def __init__(self, m: Module, en: ValueLike = 1) -> None:
+        self._m, self._en = m, en
+
+    def reg(self, name: str, value: Any, *, reset: bool = False) -> Any:
+        """``value``, one cycle later."""
+        register = Signal(value.shape(), name=name, reset_less=not reset)
+        with self._m.If(self._en):
+            self._m.d.sync += register.eq(value)
+        return register
+
+    def delay(self, name: str, value: Any, cycles: int, *, reset: bool = False) -> Any:
+        """``value``, ``cycles`` later."""
+        assert cycles >= 0
+        if isinstance(value, Value) and (isinstance(value, Const) or not len(value)):
+            return value
+        for cycle in range(1, cycles + 1):
+            value = self.reg(f"{name}_{cycle}", value, reset=reset)
+        return value
+
+
+class Cadence:
+    """Time in a pipeline whose ``start`` pulses come at least ``interval`` cycles apart.
+
+    A value that must wait then needs one register for every ``interval`` cycles, not every cycle.
+    """
+
+    def __init__(self, m: Module, start: Value, interval: int) -> None:
+        self._m, self._pulses, self._interval = m, [start], interval
+
+    def at(self, time: int) -> Value:
+        """High ``time`` cycles after each start."""
+        while (count := len(self._pulses)) <= time:
+            self._pulses.append(Pipeline(self._m).reg(f"at_{count}", self._pulses[-1], reset=True))
+        return self._pulses[time]
+
+    def sample(self, name: str, value: Value, time: int) -> Any:
+        """Catch ``value`` at ``time``, and keep it steady for the next ``interval`` cycles."""
+        if isinstance(value, Const) or not len(value):
+            return value
+        return Pipeline(self._m, self.at(time) if self._interval > 1 else 1).reg(name, value)
+
+    def carry(self, name: str, value: Value, since: int, until: int) -> Any:
+        """Given ``value`` steady for ``interval`` cycles from ``since``, have it at ``until``."""
+        while since + self._interval <= until:
+            since += self._interval
+            value = self.sample(f"{name}_{since}", value, since - 1)
+        return value

@@ -1,0 +1,1 @@
+"""DSP and RAM blocks. Only these modules instantiate what a vendor provides."""

@@ -1,0 +1,143 @@
+"""A registered memory of any size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from amaranth import Cat, Const, Module, Signal, Value
+from amaranth.lib import memory, wiring
+from amaranth.lib.wiring import In, Out
+
+from rope_hdl.config import Target
+from rope_hdl.logic import choose, lookup
+from rope_hdl.pipeline import Pipeline
+from rope_hdl.primitives import ram_blocks
+
+__all__ = ["Ram", "Tiling", "tiling"]
+
+
+@dataclass(frozen=True, order=True)
+class Tiling:
+    """How block RAMs make up a memory: ``rows`` deep and ``columns`` wide, each ``width`` bits."""
+
+    blocks: int
+    rows: int
+    columns: int
+    width: int
+
+
+def _family(target: Target) -> ram_blocks.Family:
+    return ram_blocks.ICE40 if target is Target.ICE40 else ram_blocks.ECP5
+
+
+def tiling(target: Target, width: int, depth: int) -> Tiling:
+    """The fewest blocks that hold the memory. ``generic`` is counted in the ECP5's 18 Kibit."""
+    family = _family(target)
+    if depth <= family.shallow:
+        return Tiling(0, 1, 0, 0)
+    grids = [(-(-depth // deep), -(-width // wide), wide) for wide, deep in family.shapes.items()]
+    return min(Tiling(rows * columns, rows, columns, wide) for rows, columns, wide in grids)
+
+
+class Ram(wiring.Component):
+    """``read_data`` is the word at ``read_address``, ``latency`` enabled cycles later.
+
+    ``en`` holds the read side only. Reading a word in the cycle that writes it gives anything.
+    A memory that is not ``writable`` ignores its write port. ``rams`` counts its blocks.
+    """
+
+    en: Signal
+    read_address: Signal
+    read_data: Signal
+    write_enable: Signal
+    write_address: Signal
+    write_data: Signal
+
+    def __init__(
+        self,
+        target: Target,
+        *,
+        width: int,
+        depth: int,
+        init: Sequence[int] = (),
+        writable: bool = True,
+    ) -> None:
+        self._width, self._depth, self._init, self._writable = width, depth, init, writable
+        self._family, self._tiling = _family(target), tiling(target, width, depth)
+        self._inferred = target is Target.GENERIC or not self._tiling.blocks
+        # Rows of blocks are joined by registered four-way multiplexers.
+        self._joins = 0 if self._inferred else ((self._tiling.rows - 1).bit_length() + 1) // 2
+        self.latency = self._family.latency + self._joins
+        self.rams = self._tiling.blocks
+        super().__init__({
+            "en": In(1, init=1),
+            "read_address": In(range(depth)),
+            "read_data": Out(width),
+            "write_enable": In(1),
+            "write_address": In(range(depth)),
+            "write_data": In(width),
+        })  # fmt: skip
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        pipe = Pipeline(m, self.en)
+        word = self._infer(m, pipe) if self._inferred else self._instantiate(m, pipe)
+        m.d.comb += self.read_data.eq(word)
+        return m
+
+    def _infer(self, m: Module, pipe: Pipeline) -> Value:
+        if not self._writable and not self._tiling.blocks:
+            word = lookup(self._init, self.read_address, self._width)
+            return pipe.delay("word", word, self.latency)
+        m.submodules.words = words = memory.Memory(
+            shape=self._width, depth=1 << len(self.read_address), init=self._init
+        )
+        read = words.read_port()
+        m.d.comb += [read.en.eq(self.en), read.addr.eq(self.read_address)]
+        if self._writable:
+            write = words.write_port()
+            m.d.comb += [
+                write.en.eq(self.write_enable),
+                write.addr.eq(self.write_address),
+                write.data.eq(self.write_data),
+            ]
+        return pipe.delay("word", read.data, self.latency - 1)
+
+    def _instantiate(self, m: Module, pipe: Pipeline) -> Value:
+        rows, columns, wide = self._tiling.rows, self._tiling.columns, self._tiling.width
+        deep = self._family.shapes[wide]
+        low = deep.bit_length() - 1
+
+        init = np.zeros((rows * deep, columns * wide), np.uint8)
+        if len(self._init):
+            words = np.array(self._init, np.uint64)[:, None]
+            init[: len(words), : self._width] = words >> np.arange(self._width, dtype=np.uint64) & 1
+
+        def padded(value: Value, width: int) -> Value:
+            return Cat(value, Const(0, width))[:width]
+
+        def block(row: int, column: int) -> Signal:
+            bits = slice(column * wide, (column + 1) * wide)
+            selected = self.write_address[low:] == row if rows > 1 else 1
+            pins = ram_blocks.Pins(
+                en=self.en,
+                read_address=padded(self.read_address, low),
+                read_data=Signal(wide, name=f"word_{row}_{column}"),
+                write_enable=self.write_enable & selected if self._writable else Const(0),
+                write_address=padded(self.write_address, low),
+                write_data=padded(self.write_data, columns * wide)[bits],
+            )
+            contents = init[row * deep : (row + 1) * deep, bits]
+            m.submodules[f"block_{row}_{column}"] = self._family.block(pins, contents)
+            return pins.read_data
+
+        options = [Cat(block(row, column) for column in range(columns)) for row in range(rows)]
+        for join in range(self._joins):
+            bits = self.read_address[low + 2 * join :][:2]
+            select = pipe.delay(f"select_{join}", bits, self._family.latency + join)
+            options = [
+                pipe.reg(f"joined_{join}_{n // 4}", choose(options[n : n + 4], select))
+                for n in range(0, len(options), 4)
+            ]
+        return options[0]

@@ -1,0 +1,85 @@
+"""AXI4-Lite's five channels as one access at a time."""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from rope_hdl.pipeline import Pipeline
+from rope_hdl.registers import ADDRESS_BITS
+
+__all__ = ["AXI_LITE", "LitePort"]
+
+_SLVERR = 0b10
+
+# As the manager sees it.
+AXI_LITE = wiring.Signature({
+    "awvalid": Out(1), "awready": In(1), "awaddr": Out(ADDRESS_BITS),
+    "wvalid": Out(1), "wready": In(1), "wdata": Out(32), "wstrb": Out(4),
+    "bvalid": In(1), "bready": Out(1), "bresp": In(2),
+    "arvalid": Out(1), "arready": In(1), "araddr": Out(ADDRESS_BITS),
+    "rvalid": In(1), "rready": Out(1), "rdata": In(32), "rresp": In(2),
+})  # fmt: skip
+
+
+class LitePort(wiring.Component):
+    """Holds an access's ``address`` and ``value`` while ``busy``; ``write`` pulses at its start.
+
+    ``answer`` and ``refused`` are taken ``latency`` cycles after the start. A write without all
+    its strobes gives no pulse, and is refused. Writes and reads take turns; ``pause`` stops both.
+    """
+
+    bus: Any
+    pause: Signal
+    busy: Signal
+    address: Signal
+    value: Signal
+    write: Signal
+    answer: Signal
+    read_refused: Signal
+    write_refused: Signal
+
+    def __init__(self, latency: int) -> None:
+        self._latency = latency
+        super().__init__({
+            "bus": In(AXI_LITE),
+            "pause": In(1),
+            "busy": Out(1),
+            "address": Out(ADDRESS_BITS),
+            "value": Out(32),
+            "write": Out(1),
+            "answer": In(32),
+            "read_refused": In(1),
+            "write_refused": In(1),
+        })  # fmt: skip
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        pipe, bus, read_turn = Pipeline(m), self.bus, Signal()
+
+        free = ~self.busy & ~self.pause
+        can_write, can_read = bus.awvalid & bus.wvalid & ~bus.bvalid, bus.arvalid & ~bus.rvalid
+        wrote = pipe.delay("writing", bus.awready, 1 + self._latency, reset=True)
+        read = pipe.delay("reading", bus.arready, 1 + self._latency, reset=True)
+        m.d.sync += [
+            bus.awready.eq(free & can_write & ~(can_read & read_turn)),
+            bus.arready.eq(free & can_read & (read_turn | ~can_write)),
+            self.busy.eq(Mux(self.busy, ~(wrote | read), free & (can_write | can_read))),
+            read_turn.eq(bus.awready | read_turn & ~bus.arready),
+            self.write.eq(bus.awready & bus.wstrb.all()),
+            bus.bvalid.eq(wrote | bus.bvalid & ~bus.bready),
+            bus.rvalid.eq(read | bus.rvalid & ~bus.rready),
+        ]
+
+        on_write, on_either = Pipeline(m, bus.awready), Pipeline(m, bus.awready | bus.arready)
+        refused = self.write_refused | on_write.reg("partial", ~bus.wstrb.all())
+        m.d.comb += [
+            bus.wready.eq(bus.awready),
+            self.address.eq(on_either.reg("chosen", Mux(bus.awready, bus.awaddr, bus.araddr))),
+            self.value.eq(on_write.reg("written", bus.wdata)),
+            bus.bresp.eq(Pipeline(m, wrote).reg("write_response", Mux(refused, _SLVERR, 0))),
+            bus.rresp.eq(Pipeline(m, read).reg("read_response", Mux(self.read_refused, _SLVERR, 0))),
+            bus.rdata.eq(Pipeline(m, read).reg("read_data", self.answer)),
+        ]
+        return m

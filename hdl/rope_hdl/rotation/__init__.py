@@ -1,0 +1,1 @@
+"""The array of 2×2 rotators."""

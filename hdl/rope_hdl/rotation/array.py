@@ -1,0 +1,97 @@
+"""The lanes side by side, each fed from the row cache."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal, signed
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from rope_hdl.config import CoreConfig
+from rope_hdl.flow import coefficient_shape, flow, tag_layout
+from rope_hdl.pairing.plan import Slots
+from rope_hdl.pipeline import Pipeline
+from rope_hdl.rotation.lane import Lane
+from rope_hdl.schedule import Schedule
+
+__all__ = ["RotationArray"]
+
+_FLAGS_A_CYCLE = 4  # How many lanes' saturation flags one stage gathers.
+
+
+class RotationArray(wiring.Component):
+    """Rotates a beat of pairs each enabled cycle, ``latency`` cycles later.
+
+    ``bank`` and ``beat`` ask the row cache for ``coefficients``, which take ``cache_latency``
+    cycles. Slots outside the rotated span, and vectors tagged ``copy``, get the identity instead.
+    ``saturated`` pulses with the beat. Each lane has its own copy of the enable in ``lane_en``.
+    """
+
+    en: Signal
+    lane_en: list[Signal]
+    i: Any
+    o: Any
+    asking: Signal
+    bank: Signal
+    beat: Signal
+    coefficients: list[Signal]
+    saturated: Signal
+
+    def __init__(self, config: CoreConfig, slots: Slots, banks: int, cache_latency: int) -> None:
+        self._config, self._slots, self._cache_latency = config, slots, cache_latency
+        self._lanes = [Lane(config) for _ in range(config.lanes)]
+        lane, count = self._lanes[0], 2 * config.lanes
+        # A RAM slow enough to have an output register also wants one between it and the DSP.
+        self._forcing = cache_latency - 1
+        self._fetch = max(cache_latency + self._forcing, lane.lead)
+        self._gather = int(config.lanes > _FLAGS_A_CYCLE)
+        self.latency = self._fetch - lane.lead + lane.latency + self._gather
+        super().__init__({
+            "en": In(1, init=1),
+            "lane_en": In(1, init=1).array(config.lanes),
+            "i": In(flow(signed(config.input_bits), count, tag_layout(config, banks))),
+            "o": Out(flow(signed(config.output_bits), count, tag_layout(config))),
+            "asking": Out(1),
+            "bank": Out(range(banks)),
+            "beat": Out(range(config.beats)),
+            "coefficients": In(coefficient_shape(config)).array(count),
+            "saturated": Out(1),
+        })  # fmt: skip
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        pipe, i, o, config = Pipeline(m, self.en), self.i, self.o, self._config
+
+        wait = self._fetch - self._cache_latency - self._forcing
+        asking, tag = pipe.delay("asking", i.valid, wait, reset=True), pipe.delay("tag", i.tag, wait)
+        schedule = Schedule(m, "beat", config.beats, self.en & asking)
+        m.d.comb += [
+            self.asking.eq(asking),
+            self.bank.eq(tag.bank),
+            self.beat.eq(schedule.of(range(config.beats))),
+        ]
+
+        for n, lane in enumerate(self._lanes):
+            m.submodules[f"lane_{n}"] = lane
+            own = Pipeline(m, self.lane_en[n])
+            outside = schedule.of((self._slots.pair[:, n] < 0).tolist())
+            copy = own.delay(f"copy_{n}", tag.copy | outside, self._cache_latency)
+            cos, sin = self.coefficients[2 * n : 2 * n + 2]
+            m.d.comb += [
+                lane.en.eq(self.lane_en[n]),
+                lane.cos.eq(own.delay(f"cos_{n}", Mux(copy, config.identity, cos), self._forcing)),
+                lane.sin.eq(own.delay(f"sin_{n}", Mux(copy, 0, sin), self._forcing)),
+            ]
+            for k, seat in enumerate((2 * n, 2 * n + 1)):
+                m.d.comb += [
+                    lane.x[k].eq(own.delay(f"x_{seat}", i.elements[seat], self._fetch - lane.lead)),
+                    o.elements[seat].eq(own.delay(f"y_{seat}", lane.y[k], self._gather)),
+                ]
+
+        flags = Cat(lane.saturated for lane in self._lanes)
+        groups = Cat(flags[n : n + _FLAGS_A_CYCLE].any() for n in range(0, len(flags), _FLAGS_A_CYCLE))
+        m.d.comb += [
+            o.valid.eq(pipe.delay("valid", asking, self.latency - wait, reset=True)),
+            o.tag.eq(pipe.delay("sideband", tag.as_value()[: len(o.tag.as_value())], self.latency - wait)),
+            self.saturated.eq(self.en & o.valid & pipe.delay("flags", groups, self._gather).any()),
+        ]
+        return m
