@@ -127,7 +127,11 @@ class RopeModel:
     @property
     def _model_context(self) -> int:
         # A sequence passes through every layer, so the set that reaches least decides.
-        return self.options.length or min(each.context for each in self._tower)
+        length = self.options.length
+        return min(
+            length if length and each.scaling.kind == "dynamic" else each.context
+            for each in self._tower
+        )
 
     def _slots(self, length: int) -> list[_Slot]:
         slots = []

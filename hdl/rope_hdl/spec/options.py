@@ -12,7 +12,7 @@ import numpy as np
 from rope_hdl.errors import RopeError
 from rope_hdl.spec.axes import AxisOrder
 from rope_hdl.spec.description import ParameterSet
-from rope_hdl.spec.rope import Layout
+from rope_hdl.spec.rope import MAX_CONTEXT, Layout
 from rope_hdl.spec.scalings import RULES
 from rope_hdl.spec.values import finite, listed, positive, whole
 
@@ -104,6 +104,8 @@ class ModelOptions:
         settle("sections", lambda flag, ns: tuple(whole(flag, n, 0) for n in listed(flag, ns)))
         settle("frequencies", lambda flag, fs: tuple(finite(flag, f) for f in listed(flag, fs)))
         settle("scaling", _scaling_text)
+        if self.length and self.length > MAX_CONTEXT:
+            raise RopeError(f"--length must be at most {MAX_CONTEXT:,}, not {self.length:,}")
         if self.rotary_dim and self.rotary_dim % 2:
             raise RopeError(f"--rotary-dim must be even, not {self.rotary_dim}")
         if self.frequencies and (self.base or self.scaling):

@@ -126,5 +126,5 @@ class RopeSpec:
     def _indices(self, *, split: bool) -> NDArray[np.int64]:
         span = self.rotary_offset + np.arange(self.rotary_dim, dtype=np.int64)
         if split:
-            span = span.reshape(self.blocks, 2, -1).transpose(0, 2, 1)
+            return span.reshape(self.blocks, 2, -1).transpose(0, 2, 1).reshape(-1, 2)
         return span.reshape(-1, 2)

@@ -28,7 +28,7 @@ def _plain(base: float, dim: int) -> NDArray[np.float64]:
 
 def _stretched(base: float, dim: int, stretch: float) -> Table:
     """Raise the base so that the slowest pair slows by ``stretch``, and the fastest not at all."""
-    return Table(_plain(base, dim) * stretch ** -np.linspace(0, 1, dim // 2))
+    return Table(_plain(base, dim) * stretch ** -(np.arange(0, dim, 2) / max(dim - 2, 1)))
 
 
 def _slowed(plain: NDArray[np.float64], factor: float, share: Any) -> NDArray[np.float64]:
@@ -66,7 +66,7 @@ def _yarn(p: Parameters, base: float, dim: int, length: int) -> Table:
     if p.get("truncate", True):
         first, last = math.floor(first), math.ceil(last)
     first, last = max(first, 0), min(last, dim - 1)
-    share = (np.arange(dim // 2) - first) / (last - first or 0.001)
+    share = (np.arange(0, dim, 2) / 2 - first) / (last - first or 0.001)
 
     factor = p["factor"]
     gain = _mscale(factor)
@@ -86,7 +86,7 @@ def _llama3(p: Parameters, base: float, dim: int, length: int) -> Table:
 def _longrope(p: Parameters, base: float, dim: int, length: int) -> Table:
     table = "long" if length > p[ORIGINAL] else "short"
     divisors = p[f"{table}_factor"]
-    if len(divisors) != dim // 2:
+    if 2 * len(divisors) != dim:
         raise RopeError(
             f"{table}_factor has {len(divisors)} entries; {dim} rotated elements need {dim // 2}"
         )

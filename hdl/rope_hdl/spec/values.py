@@ -1,8 +1,6 @@
 """Checks on numbers that come from a file or from a user."""
 
-import math
 import reprlib
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,16 +10,18 @@ from rope_hdl.errors import RopeError
 __all__ = ["MAX_LAYERS", "finite", "listed", "positive", "whole"]
 
 MAX_LAYERS = 4096
+_HUGE = 1e30  # Products of a few such numbers stay finite.
 
 
 def finite(name: str, value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) < math.ldexp(1, 99):
+    number = isinstance(value, int | float | np.integer | np.floating)
+    if not number or isinstance(value, bool) or not abs(value) < _HUGE:
         raise RopeError(f"{name} must be a finite number, not {reprlib.repr(value)}")
     return float(value)
 
 
 def positive(name: str, value: Any) -> float:
-    if finite(name, value) <= 0:
+    if finite(name, value) < 1 / _HUGE:
         raise RopeError(f"{name} must be above 0, not {value}")
     return float(value)
 

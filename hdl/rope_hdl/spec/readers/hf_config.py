@@ -24,9 +24,8 @@ _TEXT_KEYS = (
     "text_config",
     "llm_config",
     "language_config",
-    "decoder_config",
-    "decoder",
 )
+_DECODER_KEYS = ("decoder_config", "decoder")
 _VISION_KEYS = ("thinker_config", "vlm_config", "vision_config")
 
 # The spellings of models that bring their own code, after transformers' own.
@@ -95,8 +94,10 @@ def download(hub_id: str) -> Path:
             ) from error
 
 
-def _bounded(section: dict[str, Any]) -> dict[str, Any]:
-    """Config classes build a list for each of these counts, so check them first."""
+def _section(section: dict[str, Any]) -> Any:
+    if isinstance(section.get("__float__"), str):  # How transformers saves infinity.
+        return float(section["__float__"])
+    # Config classes build a list for each of these counts, so bound them first.
     section.pop("num_labels", None)
     for key, value in section.items():
         too_many = isinstance(value, int | float) and value > MAX_LAYERS
@@ -114,7 +115,7 @@ def parse(path: Path) -> dict[str, Any]:
             "pass the model's config.json, not its weights"
         )
     try:
-        raw = json.loads(data, object_hook=_bounded)
+        raw = json.loads(data, object_hook=_section)
     except RopeError:
         raise
     except (ValueError, RecursionError) as error:
@@ -129,7 +130,9 @@ def build(raw: dict[str, Any]) -> Any:
     from transformers import CONFIG_MAPPING
 
     model_type = raw.get("model_type")
-    if not isinstance(model_type, str) or model_type not in CONFIG_MAPPING:
+    if not isinstance(model_type, str | None):
+        raise RopeError(f'model_type must be a name such as "llama", not {model_type!r:.40}')
+    if model_type not in CONFIG_MAPPING:
         return Unregistered(raw)
     try:
         # As AutoConfig does for a class of its own. It never looks at auto_map's remote code.
@@ -144,7 +147,8 @@ def build(raw: dict[str, Any]) -> Any:
 def tower(config: Any, *, vision: bool) -> Any:
     """The innermost text or vision config, or the config itself if it holds none."""
     config = build(config) if isinstance(config, dict) else config
-    for key in _VISION_KEYS if vision else _TEXT_KEYS:
+    decoders = _DECODER_KEYS if getattr(config, "is_encoder_decoder", False) else ()
+    for key in _VISION_KEYS if vision else _TEXT_KEYS + decoders:
         inner = vars(config).get(key)
         if isinstance(inner, dict) or hasattr(inner, "model_type"):
             return tower(inner, vision=vision)

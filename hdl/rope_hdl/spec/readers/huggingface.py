@@ -111,7 +111,7 @@ class _TowerReader:
         elif not _takes_parameters(config):
             raise no_rope(f"a {name} model")
         if not self.options.layout:
-            raise unknown_pairing(f"the model type {name!r}" if name else "the missing model_type")
+            raise unknown_pairing(f"the model type {name!r}" if name else "the model type")
         self._check_unread(getattr(config, "unread", {}))
         self.notes.append("The model type is unknown: check these values against the model's code.")
         latent = hasattr(config, "qk_rope_head_dim")
@@ -164,7 +164,7 @@ class _TowerReader:
         if how.latent:
             rotary_dim = whole("qk_rope_head_dim", config.qk_rope_head_dim)
             head_dim = whole("qk_nope_head_dim", config.qk_nope_head_dim, 0) + rotary_dim
-        elif stated := _first(config, "head_dim") or self.options.head_dim:
+        elif stated := _first(config, "head_dim"):
             head_dim = whole("head_dim", stated)
         else:
             key = "embed_dim" if config.model_type == "qwen2_vl_vision" else "hidden_size"
@@ -228,7 +228,7 @@ class _TowerReader:
         for key in keys:
             if key == "llama_4_scaling_beta":
                 self.notes.append(f"The model scales Q by position ({key}); the core does not.")
-            else:
+            elif key != "max_position_embeddings":
                 self.notes.append(f"{key} is in the config, but has no effect on this rotation.")
 
 
@@ -239,7 +239,8 @@ def _takes_parameters(config: Any) -> bool:
 
 def _has_rope(config: Any) -> bool:
     inner = (getattr(config, key) for key in getattr(config, "sub_configs", ()))
-    return getattr(config, "model_type", None) in MODEL_TYPES or any(map(_has_rope, inner))
+    name = getattr(config, "model_type", None)
+    return name in MODEL_TYPES or name in OTHER_ROTATIONS or any(map(_has_rope, inner))
 
 
 def _named(
@@ -249,8 +250,9 @@ def _named(
     sets = [replace(each, layers=tuple(layers)) for each, layers in groups.items()]
     if len({each.name for each in sets}) == len(sets):
         return tuple(sets)
-    firsts = [layers[0] for layers in groups.values()]
-    names = [f"like_layer_{first}" for first in firsts]
-    if layer_types and len({layer_types[first] for first in firsts}) == len(sets):
-        names = [layer_types[first] for first in firsts]
+    kinds = [{layer_types[n] for n in layers if layer_types} for layers in groups.values()]
+    if all(len(kind) == 1 for kind in kinds) and len(set().union(*kinds)) == len(sets):
+        names = [kind.pop() for kind in kinds]
+    else:
+        names = [f"like_layer_{layers[0]}" for layers in groups.values()]
     return tuple(replace(each, name=name) for each, name in zip(sets, names, strict=True))
