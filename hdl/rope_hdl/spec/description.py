@@ -36,7 +36,7 @@ class ParameterSet:
     gain: float | None = None  # If given, it replaces the computed one.
     reverse: bool = False
     axes: Axes = field(default_factory=Axes)
-    layers: tuple[int, ...] | None = None  # None: all that have RoPE.
+    layers: tuple[int, ...] = ()  # May be left out where there is only one kind.
 
     def with_parameters(self, given: Mapping[str, Any]) -> tuple["ParameterSet", list[str]]:
         """This set under transformers' ``rope_parameters``, and the keys that had no use."""
@@ -56,10 +56,8 @@ class ParameterSet:
             unused.remove(key)
             rotary_dim = int(self.head_dim * positive(key, rest[key]))
             rotary_dim = None if rotary_dim == self.head_dim else rotary_dim
-        changed = replace(
-            self, base=base, axes=axes, scaling=scaling, rotary_dim=rotary_dim, divisors=()
-        )
-        return changed, unused
+        unscaled = replace(self, base=base, axes=axes, divisors=(), gain=None)
+        return replace(unscaled, scaling=scaling, rotary_dim=rotary_dim), unused
 
     @property
     def nominal_dim(self) -> int:

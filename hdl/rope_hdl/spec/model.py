@@ -114,7 +114,7 @@ class RopeModel:
         for kind in dict.fromkeys(described.layer_types):
             layers = {n for n, other in enumerate(described.layer_types) if other == kind}
             layers -= set(described.layers_without_rope)
-            if users := [s for s in self._tower if layers & set(s.layers or ())]:
+            if users := [s for s in self._tower if layers & set(s.layers)]:
                 choices.setdefault(kind, users)
         if wanted not in choices:
             names = ", ".join([*choices, *["vision"] * described.has_vision])
@@ -186,7 +186,8 @@ class RopeModel:
                     key: list(value) if isinstance(value, tuple) else value
                     for key, value in owner.scaling.parameters.items()
                 }
-                facts["layers"] = "all" if owner.layers is None else list(owner.layers)
+                everywhere = len(self._tower) == 1 and not self.description.layers_without_rope
+                facts["layers"] = "all" if everywhere else list(owner.layers)
             elif profile.name == "identity":
                 facts["layers"] = list(self.description.layers_without_rope)
             yield facts

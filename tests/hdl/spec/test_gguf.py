@@ -131,6 +131,11 @@ def test_layers_without_rope(load, architecture, keys, idle):
     assert list(load(architecture, LLAMA | keys).description.layers_without_rope) == idle
 
 
+def test_another_scaling_replaces_the_files_factors_and_gain(load):
+    plain = load_model(head_dim=128, rotary_dim=96).spec.profiles
+    assert load(*TWINS["phi-4-mini"], scaling="none").spec.profiles == plain
+
+
 @pytest.mark.parametrize("endianess", gguf.GGUFEndian)
 def test_neither_vocabulary_nor_weights_are_read(tmp_path, monkeypatch, load, endianess):
     tensors = LLAMA_TENSORS | {"token_embd": np.zeros(4096)}

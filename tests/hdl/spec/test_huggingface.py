@@ -90,7 +90,7 @@ def test_an_unknown_types_usual_keys_are_read(load):
         ({"model_type": "cohere2"}, {"default": [0, 1, 2], "identity": [3]}),
         ({"model_type": "qwen3_next"}, {"default": [3], "identity": [0, 1, 2]}),
         ({"model_type": "olmo3"}, {"full_attention": [3], "sliding_attention": [0, 1, 2]}),
-        ({"model_type": "llama", "no_rope_layers": [0] * 4}, {"default": [0, 1, 2, 3]}),
+        ({"model_type": "llama", "no_rope_layers": [0] * 4}, {"default": "all"}),
         (
             {"model_type": "granite_swa", "layer_rope_theta": [1e4, 0, 1e6, 1e4]},
             {"like_layer_0": [0, 3], "like_layer_2": [2], "identity": [1]},
@@ -126,6 +126,12 @@ def test_a_vision_tower(load):
     assert (spec.head_dim, spec.pair_axes) == (80, (0,) * 20 + (1,) * 20)
     with pytest.raises(RopeError, match="has no RoPE"):
         load({"model_type": "llava"}, layer_type="vision")
+
+
+def test_a_vision_config_saved_under_its_whole_models_type(load):
+    vision = {"model_type": "qwen3_vl", "hidden_size": 1024, "num_heads": 16}
+    config = {"model_type": "homemade", "text_config": SMOL, "vision_config": vision}
+    assert load(config, layer_type="vision").spec.head_dim == 64
 
 
 def test_latent_attention_can_switch_its_layout(load):

@@ -55,7 +55,7 @@ def read_gguf(path: Path, name: str, options: ModelOptions) -> Description:
     }
     idle = layers.pop("linear_attention")
     if "sliding_attention" not in layer_types:
-        sets = [replace(main, layers=layers["full_attention"] or None)]
+        sets = [replace(main, layers=layers["full_attention"])]
     elif how.global_turns:
         both = (main, _local_set(main, how, keys))
         sets = [replace(s, name=n, layers=layers[n]) for s, n in zip(both, layers, strict=True)]

@@ -97,6 +97,8 @@ def download(hub_id: str) -> Path:
 def _section(section: dict[str, Any]) -> Any:
     if isinstance(section.get("__float__"), str):  # How transformers saves infinity.
         return float(section["__float__"])
+    if not isinstance(model_type := section.get("model_type"), str | None):
+        raise RopeError(f'model_type must be a name such as "llama", not {model_type!r:.40}')
     # Config classes build a list for each of these counts, so bound them first.
     section.pop("num_labels", None)
     for key, value in section.items():
@@ -130,8 +132,6 @@ def build(raw: dict[str, Any]) -> Any:
     from transformers import CONFIG_MAPPING
 
     model_type = raw.get("model_type")
-    if not isinstance(model_type, str | None):
-        raise RopeError(f'model_type must be a name such as "llama", not {model_type!r:.40}')
     if model_type not in CONFIG_MAPPING:
         return Unregistered(raw)
     try:
@@ -146,10 +146,15 @@ def build(raw: dict[str, Any]) -> Any:
 
 def tower(config: Any, *, vision: bool) -> Any:
     """The innermost text or vision config, or the config itself if it holds none."""
-    config = build(config) if isinstance(config, dict) else config
     decoders = _DECODER_KEYS if getattr(config, "is_encoder_decoder", False) else ()
     for key in _VISION_KEYS if vision else _TEXT_KEYS + decoders:
         inner = vars(config).get(key)
-        if isinstance(inner, dict) or hasattr(inner, "model_type"):
+        if isinstance(inner, dict):
+            raw, inner = inner, build(inner)
+            own: Any = getattr(inner, key, None)
+            if key == "vision_config" and key not in raw and hasattr(own, "model_type"):
+                # Some vision configs are saved under the type of their whole model.
+                inner = build(raw | {"model_type": own.model_type})
+        if hasattr(inner, "model_type"):
             return tower(inner, vision=vision)
     return config
