@@ -52,7 +52,10 @@ class RopeCore(wiring.Component):
 
         for n, element in enumerate(core.o.p.elements):
             padded = Signal(signed(config.output_stride), name=f"y_{n}")
-            m.d.comb += [padded.eq(element), self.m_axis_tdata.word_select(n, len(padded)).eq(padded)]
+            m.d.comb += [
+                padded.eq(element),
+                self.m_axis_tdata.word_select(n, len(padded)).eq(padded),
+            ]
         m.d.comb += [
             core.positions.valid.eq(self.s_axis_pos_tvalid),
             core.positions.p.eq(self.s_axis_pos_tdata),

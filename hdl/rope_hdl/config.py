@@ -1,7 +1,7 @@
 """One core's parameters, and every width that follows from them."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from rope_hdl.errors import RopeError
 from rope_hdl.formats import FLOATS, Coefficients, Data, FloatFormat
 from rope_hdl.keywords import RESERVED
+from rope_hdl.options import option
 from rope_hdl.spec.rope import RopeSpec
 
 __all__ = ["Angles", "CoreConfig", "Target"]
@@ -35,27 +36,23 @@ class Angles(StrEnum):
     TABLE = "table"  # Precomputed for every position and pair.
 
 
-def _option(default: Any, text: str) -> Any:
-    return field(default=default, metadata={"help": text})
-
-
 @dataclass(frozen=True, kw_only=True)
 class CoreConfig:
     """Feeds the gateware, the model, the datasheet and the command. Enum fields take strings."""
 
     spec: RopeSpec
-    lanes: int = _option(1, "Pairs rotated each cycle; twice this must divide the head size.")
-    target: Target = _option(Target.GENERIC, "Whose DSP and RAM blocks to use.")
-    angles: Angles = _option(Angles.PHASE, "Compute cos and sin, or store them for each position.")
-    coefficients: Coefficients = _option(Coefficients.FIXED, "The cos/sin table's stored format.")
-    angle_bits: int | None = _option(None, "Round the angle to this many bits of a turn.")
-    data: Data = _option(Data.INT16, "The activations' format.")
-    out_bits: int | None = _option(None, "Width of integer outputs; the inputs' by default.")
-    out_shift: int = _option(0, "Divide integer outputs by 2 to this power, in the one rounding.")
-    multipliers: int = _option(4, "Multipliers in each lane, 4 or 3; the results are identical.")
-    user_bits: int = _option(0, "Width of a tuser that is passed through.")
-    programmable: bool = _option(False, "Add an AXI4-Lite port for frequencies, gains and status.")
-    name: str = _option("rope_core", "The Verilog module's name.")
+    lanes: int = option("Pairs rotated each cycle; twice this must divide the head size.", 1)
+    target: Target = option("Whose DSP and RAM blocks to use.", Target.GENERIC)
+    angles: Angles = option("Compute cos and sin, or store them for each position.", Angles.PHASE)
+    coefficients: Coefficients = option("The cos/sin table's stored format.", Coefficients.FIXED)
+    angle_bits: int | None = option("Round the angle to this many bits of a turn.")
+    data: Data = option("The activations' format.", Data.INT16)
+    out_bits: int | None = option("Width of integer outputs; the inputs' by default.")
+    out_shift: int = option("Divide integer outputs by 2 to this power, in the one rounding.", 0)
+    multipliers: int = option("Multipliers in each lane, 4 or 3; the results are identical.", 4)
+    user_bits: int = option("Width of a tuser that is passed through.", 0)
+    programmable: bool = option("Add an AXI4-Lite port for frequencies, gains and status.", False)
+    name: str = option("The Verilog module's name.", "rope_core")
 
     def __post_init__(self) -> None:
         enums = {"target": Target, "angles": Angles, "coefficients": Coefficients, "data": Data}
@@ -115,7 +112,8 @@ class CoreConfig:
             longest = MAX_TABLE_BITS // (self.table_bits // self.spec.context)
             raise RopeError(
                 f"a table for {self.spec.context:,} positions needs {self.table_bits:,} bits, and "
-                f"the limit is {MAX_TABLE_BITS:,}: use --context {longest} or less, or --angles phase"
+                f"the limit is {MAX_TABLE_BITS:,}: use --context {longest} or less, "
+                "or --angles phase"
             )
 
     # The streams.
@@ -216,7 +214,7 @@ class CoreConfig:
 
     @property
     def amplified_step(self) -> int:
-        """Coefficient step at gains above 1. The iCE40 trades a fraction bit for the integer bit."""
+        """Coefficient step at gains above 1. The iCE40 gives up a fraction bit for them."""
         return 2 if self.target is Target.ICE40 else 1
 
     @property

@@ -18,11 +18,16 @@ __all__ = [
     "tag_layout",
 ]
 
+# A `data.StructLayout`. Type checkers cannot tell that one is a shape.
+_Layout = Any
+
 # What the data side needs to know about one position. `single` is `vectors == 1`.
-COMMAND = data.StructLayout({"vectors": 16, "single": 1, "new_row": 1, "bypass": 1, "bad": 1})
+COMMAND: _Layout = data.StructLayout(
+    {"vectors": 16, "single": 1, "new_row": 1, "bypass": 1, "bad": 1}
+)
 
 
-def position_layout(config: CoreConfig) -> data.StructLayout:
+def position_layout(config: CoreConfig) -> _Layout:
     """``s_axis_pos_tdata``."""
     return data.StructLayout({
         "position": signed(32),
@@ -36,19 +41,19 @@ def position_layout(config: CoreConfig) -> data.StructLayout:
     })  # fmt: skip
 
 
-def beat_layout(config: CoreConfig, element_bits: int) -> data.StructLayout:
+def beat_layout(config: CoreConfig, element_bits: int) -> _Layout:
     """One beat of the input or output stream."""
     elements = data.ArrayLayout(signed(element_bits), 2 * config.lanes)
     return data.StructLayout({"elements": elements, "last": 1, "user": config.user_bits})
 
 
-def row_key(config: CoreConfig) -> data.StructLayout:
+def row_key(config: CoreConfig) -> _Layout:
     """All that a row of coefficients depends on."""
     positions = data.ArrayLayout(signed(config.position_bits), config.spec.axes)
     return data.StructLayout({"positions": positions, "profile": range(len(config.spec.profiles))})
 
 
-def tag_layout(config: CoreConfig, banks: int | None = None) -> data.StructLayout:
+def tag_layout(config: CoreConfig, banks: int | None = None) -> _Layout:
     """What travels beside a beat: its sideband, whether to copy it, and its row cache bank."""
     fields: dict[str, Any] = {"last": 1, "user": config.user_bits, "copy": 1}
     return data.StructLayout(fields if banks is None else {**fields, "bank": range(banks)})
@@ -62,4 +67,6 @@ def coefficient_shape(config: CoreConfig) -> Shape:
 
 def flow(element: Shape, count: int, tag: Any) -> wiring.Signature:
     """Beats inside the pipeline. There is no ``ready``: a common enable stops every stage."""
-    return wiring.Signature({"valid": Out(1), "elements": Out(element).array(count), "tag": Out(tag)})
+    return wiring.Signature(
+        {"valid": Out(1), "elements": Out(element).array(count), "tag": Out(tag)}
+    )

@@ -3,7 +3,6 @@
 from typing import Any
 
 from amaranth import Const, Module, Signal, Value
-from amaranth.hdl import ValueLike
 
 __all__ = ["Cadence", "Pipeline"]
 
@@ -14,7 +13,7 @@ class Pipeline:
     Data is ignored while its valid bit is low, so only valid bits ask for a reset.
     """
 
-    def __init__(self, m: Module, en: ValueLike = 1) -> None:
+    def __init__(self, m: Module, en: Value | int = 1) -> None:
         self._m, self._en = m, en
 
     def reg(self, name: str, value: Any, *, reset: bool = False) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from amaranth import ClockDomain, Elaboratable, Module, Signal
+from amaranth import ClockDomain, Elaboratable, Module, ResetSignal, Signal
 from amaranth.back import rtlil
 from amaranth.hdl._ir import PortDirection
 from amaranth.lib import wiring
@@ -16,15 +16,15 @@ from rope_hdl.yowasp import yosys
 __all__ = ["core_rtlil", "core_verilog", "to_verilog"]
 
 # `proc` turns processes into assignments: Icarus leaves Amaranth's own `always @*` blocks at X
-# until an input changes. The rest drops dead logic and gives registers their enables.
-_TIDY = "proc -norom; opt_expr -keepdc; opt_dff -keepdc; memory_collect; opt_clean"
+# until an input changes.
+_TIDY = "proc -norom; memory_collect; opt_clean"
 
 
 def core_rtlil(config: CoreConfig) -> str:
     """The core as RTLIL, with ``aclk`` and ``aresetn``."""
     m, aclk, aresetn = Module(), Signal(name="aclk"), Signal(name="aresetn")
     m.domains.sync = sync = ClockDomain()
-    m.d.comb += [sync.clk.eq(aclk), sync.rst.eq(~aresetn)]
+    m.d.comb += [sync.clk.eq(aclk), ResetSignal().eq(~aresetn)]
     m.submodules.axi = core = RopeCore(config)
     directions = {wiring.In: PortDirection.Input, wiring.Out: PortDirection.Output}
     ports = [(signal.name, signal, PortDirection.Input) for signal in (aclk, aresetn)]

@@ -80,7 +80,9 @@ def _compiled(tool: str) -> Path:
     counts only once it is marked whole.
     """
     package, probe = _TOOLS[tool]
-    folder = cache_dir("yowasp", f"{tool}-{metadata.version(package)}-{metadata.version('wasmtime')}")
+    folder = cache_dir(
+        "yowasp", f"{tool}-{metadata.version(package)}-{metadata.version('wasmtime')}"
+    )
     marker = folder / "ready"
     if not marker.exists():
         with FileLock(folder.with_name(f"{folder.name}.lock")):
@@ -89,7 +91,9 @@ def _compiled(tool: str) -> Path:
                     if stale.is_file():
                         stale.unlink()
                 if tool == "yosys":
-                    print("Compiling Yosys for this machine, once: about a minute.", file=sys.stderr)
+                    print(
+                        "Compiling Yosys for this machine, once: about a minute.", file=sys.stderr
+                    )
                 if _start(tool, (probe,), folder, folder).returncode in (0, 1):
                     marker.touch()
     return folder

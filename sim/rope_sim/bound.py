@@ -8,6 +8,7 @@ both ends of every phase word's range of true angles, and for the table source a
 import math
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -98,7 +99,7 @@ def _table_error(config: CoreConfig, profile: Profile) -> float:
 
 
 def _distance(
-    config: CoreConfig, cos: NDArray[np.int64], sin: NDArray[np.int64], true: NDArray[np.complex128]
+    config: CoreConfig, cos: NDArray[np.int64], sin: NDArray[np.int64], true: NDArray[Any]
 ) -> float:
     lsb = 2.0**-config.coefficient_bits
     return float((np.abs(cos * lsb - true.real) + np.abs(sin * lsb - true.imag)).max())

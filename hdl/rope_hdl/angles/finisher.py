@@ -77,7 +77,9 @@ class Finisher(wiring.Component):
             clamped: Value = Cat(low[0] & ~even, low[1:], whole)[: len(out) - 1]
             negative = pipe.delay(f"negative_{n}", i.values[n].negative, self._scaling + 1)
             if out.shape().signed:
-                inverted = pipe.reg(f"inverted_{n}", Cat(Mux(negative, ~clamped, clamped), negative))
+                inverted = pipe.reg(
+                    f"inverted_{n}", Cat(Mux(negative, ~clamped, clamped), negative)
+                )
                 m.d.comb += out.eq(pipe.reg(f"signed_{n}", (inverted + inverted[-1])[:-1]))
             else:
                 m.d.comb += out.eq(pipe.reg(f"clamped_{n}", Cat(clamped, negative)))

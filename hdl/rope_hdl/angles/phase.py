@@ -59,7 +59,9 @@ class PhaseSource(wiring.Component):
             for init in contents
         ]
         self._products = [
-            SerialProduct(config.target, signed(config.position_bits), config.frequency_bits, pace.interval)
+            SerialProduct(
+                config.target, signed(config.position_bits), config.frequency_bits, pace.interval
+            )
             for _ in contents
         ]
         self._sines = [Sine(config, pace.output_interval) for _ in range(pace.outputs)]
@@ -87,7 +89,10 @@ class PhaseSource(wiring.Component):
         for n, sine in enumerate(self._sines):
             m.submodules[f"sine_{n}"] = sine
             if pace.outputs == 1:
-                start, cosine = time.at(phased) | time.at(phased + pace.interval // 2), time.at(phased)
+                start, cosine = (
+                    time.at(phased) | time.at(phased + pace.interval // 2),
+                    time.at(phased),
+                )
                 m.d.comb += [sine.start.eq(start), sine.cosine.eq(cosine)]
             else:
                 m.d.comb += [sine.start.eq(time.at(phased)), sine.cosine.eq(n % 2 == 0)]

@@ -59,7 +59,10 @@ class RowCache(wiring.Component):
         m = Module()
         m.submodules.ram = ram = self._ram
 
-        incoming, word = Cat(self.incoming), Signal.like(ram.write_data, name="word", reset_less=True)
+        incoming, word = (
+            Cat(self.incoming),
+            Signal.like(ram.write_data, name="word", reset_less=True),
+        )
         with m.If(self.valid):
             m.d.sync += word.eq(Cat(word[len(incoming) :], incoming))
         gathering = Schedule(m, "part", len(word) // len(incoming), self.valid)

@@ -54,6 +54,7 @@ class Sine(wiring.Component):
             init=[rise << self._start_bits | start for start, rise in segments],
             writable=False,
         )
+        self.angle_table_bits = len(segments) * len(self._table.read_data)
         rise = unsigned(widest_rise.bit_length())
         self._product = SerialProduct(config.target, rise, config.residual_bits, interval)
         self._decoding = self._decoder.latency if self._decoder else 0
@@ -69,7 +70,11 @@ class Sine(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        pipe, time, low = Pipeline(m), Cadence(m, self.start, self._interval), self._config.residual_bits
+        pipe, time, low = (
+            Pipeline(m),
+            Cadence(m, self.start, self._interval),
+            self._config.residual_bits,
+        )
         m.submodules.table = table = self._table
         m.submodules.product = product = self._product
 

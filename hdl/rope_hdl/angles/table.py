@@ -37,9 +37,16 @@ class TableSource(wiring.Component):
         # A unit that only ever meets copied elements still gets one column.
         contents = [words[:, pairs[pairs >= 0].tolist() or [0]].ravel() for pairs in pace.pair.T]
         self._rams = [
-            Ram(config.target, width=2 * config.stored_bits, depth=len(init), init=init.tolist(), writable=False)
+            Ram(
+                config.target,
+                width=2 * config.stored_bits,
+                depth=len(init),
+                init=init.tolist(),
+                writable=False,
+            )
             for init in contents
         ]
+        self.angle_table_bits = config.table_bits
         self._decoders = [Decoder(config) for _ in range(pace.outputs)]
         self._reading = max(ram.latency for ram in self._rams)
         self.latency = 3 + self._reading + self._decoders[0].latency
@@ -57,7 +64,9 @@ class TableSource(wiring.Component):
             columns = np.maximum(np.cumsum(self._pace.pair[:, unit] >= 0), 1) * spec.context
             in_profile = lookup((columns - spec.context).tolist(), i.step)
             profile = lookup([n * int(columns[-1]) for n in range(len(spec.profiles))], i.profile)
-            column = pipe.delay(f"in_profile_{unit}", in_profile, 1) + pipe.delay(f"profile_{unit}", profile, 1)
+            column = pipe.delay(f"in_profile_{unit}", in_profile, 1) + pipe.delay(
+                f"profile_{unit}", profile, 1
+            )
             position = i.position[unit]
             row = pipe.delay(f"row_{unit}", Mux(position[-1], -position, position)[:-1], 2)
             address = (pipe.reg(f"column_{unit}", column) + row)[: len(ram.read_address)]

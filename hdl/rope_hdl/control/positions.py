@@ -64,7 +64,9 @@ class PositionDecoder(wiring.Component):
             return pipe.reg(name, value, reset=reset) if self._paced else value
 
         # 33 bits, so that no run of further positions wraps back into the context.
-        positions = [Signal(signed(33), name=f"axis_{n}", reset_less=True) for n in range(spec.axes)]
+        positions = [
+            Signal(signed(33), name=f"axis_{n}", reset_less=True) for n in range(spec.axes)
+        ]
         beat, cached = Signal.like(i.p, name="beat", reset_less=True), Signal()
         key = Signal.like(rows.p, name="key")
         m.d.comb += [key.positions[n].eq(position) for n, position in enumerate(positions)]
@@ -74,7 +76,9 @@ class PositionDecoder(wiring.Component):
         faults = [stage("unknown", at_least(beat.profile, len(spec.profiles)))]
         faults += [self._outside(stage, position) for position in positions]
         change = key.as_value() ^ rows.p.as_value()
-        changes = Cat(stage(f"change_{n}", change[n : n + 8].any()) for n in range(0, len(change), 8))
+        changes = Cat(
+            stage(f"change_{n}", change[n : n + 8].any()) for n in range(0, len(change), 8)
+        )
         several = stage("several", beat.vectors[1:].any())
         low_spent = stage("low_spent", beat.further[:_SPLIT] == 0)
         high_spent = stage("high_spent", beat.further[_SPLIT:] == 0)
@@ -89,7 +93,10 @@ class PositionDecoder(wiring.Component):
         row_taken = ~rows.valid if self._paced else ~rows.valid | rows.ready
         row_room = stage("row_room", row_taken & (self.next_bank != self.reading))
         go = decided & commands.ready & (~new_row | row_room)
-        order, step = stage("order", go & new_row, reset=True), stage("step", go & ~last, reset=True)
+        order, step = (
+            stage("order", go & new_row, reset=True),
+            stage("step", go & ~last, reset=True),
+        )
         taken = i.valid & i.ready
         emptied = (empty | go & last) & ~taken
         m.d.sync += empty.eq(emptied)
@@ -104,7 +111,10 @@ class PositionDecoder(wiring.Component):
         carries = [stage(f"carry_{n}", p[:_SPLIT].all()) for n, p in enumerate(positions)]
         with m.If(loading):
             given = [i.p.position, *(Mux(i.p.axes_given, axis, i.p.position) for axis in i.p.axes)]
-            m.d.sync += [beat.eq(i.p), *(p.eq(value) for p, value in zip(positions, given, strict=True))]
+            m.d.sync += [
+                beat.eq(i.p),
+                *(p.eq(value) for p, value in zip(positions, given, strict=True)),
+            ]
         with m.Elif(step):
             low, high = beat.further[:_SPLIT], beat.further[_SPLIT:]
             m.d.sync += [low.eq(low - 1), high.eq(high + low_spent.as_signed())]

@@ -33,7 +33,9 @@ class CommandQueue(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         if self._depth > self.short:
-            m.submodules.fifo = queue = fifo.SyncFIFOBuffered(width=COMMAND.size, depth=self._depth + 1)
+            m.submodules.fifo = queue = fifo.SyncFIFOBuffered(
+                width=COMMAND.size, depth=self._depth + 1
+            )
             m.d.comb += [
                 queue.w_en.eq(self.i.valid),
                 queue.w_data.eq(self.i.p),

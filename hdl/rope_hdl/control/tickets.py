@@ -14,7 +14,8 @@ __all__ = ["Tickets", "ticket_signature"]
 
 def ticket_signature(banks: int) -> stream.Signature:
     """Leave for one vector to enter: its row is in ``bank``, unless it is copied or zeroed."""
-    return stream.Signature(data.StructLayout({"bank": range(banks), "bypass": 1, "bad": 1}))
+    ticket: Any = data.StructLayout({"bank": range(banks), "bypass": 1, "bad": 1})
+    return stream.Signature(ticket)
 
 
 class Tickets(wiring.Component):
@@ -63,7 +64,12 @@ class Tickets(wiring.Component):
         with m.If(i.valid & i.ready & i.p.new_row):
             m.d.sync += [bank.eq(next_bank), next_bank.eq(next_bank + 1)]
         with m.If(room):
-            m.d.sync += [o.valid.eq(busy), o.p.bank.eq(bank), o.p.bypass.eq(bypass), o.p.bad.eq(bad)]
+            m.d.sync += [
+                o.valid.eq(busy),
+                o.p.bank.eq(bank),
+                o.p.bypass.eq(bypass),
+                o.p.bad.eq(bad),
+            ]
         with m.Elif(o.ready):
             m.d.sync += o.valid.eq(0)
         return m

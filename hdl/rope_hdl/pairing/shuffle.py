@@ -82,7 +82,10 @@ class Shuffle(wiring.Component):
 
         def side(name: str, valid: Value) -> tuple[Schedule, Signal]:
             """A schedule, and which half of the RAM it is in."""
-            schedule, half = Schedule(m, name, self._beats, self.en & valid), Signal(name=f"{name}_half")
+            schedule, half = (
+                Schedule(m, name, self._beats, self.en & valid),
+                Signal(name=f"{name}_half"),
+            )
             last = schedule.last
             with m.If(self.en & valid):
                 m.d.sync += half.eq(half ^ last)
@@ -90,7 +93,9 @@ class Shuffle(wiring.Component):
 
         writer, write_half = side("write", i.valid)
         incoming = [
-            by_mode([crossbar(writer, i.elements, mode.write_select[:, bank]) for mode in self._modes])
+            by_mode(
+                [crossbar(writer, i.elements, mode.write_select[:, bank]) for mode in self._modes]
+            )
             for bank in range(len(i.elements))
         ]
         incoming.append(Value.cast(i.tag))

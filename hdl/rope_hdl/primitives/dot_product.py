@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, ClockSignal, Instance, Module, Signal, Value, signed
+from amaranth import Cat, Const, Instance, Module, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -12,18 +12,20 @@ __all__ = ["DotProduct"]
 
 
 class DotProduct(wiring.Component):
-    """``total = offset ± x[0]·k[0] ± x[1]·k[1]``, exact, four enabled cycles later.
+    """``total = offset ± x[0]·k[0] ± x[1]·k[1]``, exact, three enabled cycles later.
 
     ``x`` is signed and ``k`` unsigned; ``subtract`` picks the signs. ``offset`` is from -1 to
-    2^15 - 1, which keeps the first block's sum within its 32 bits, and is wanted two cycles after
-    the operands. Both additions happen inside the blocks. The second block uses one more of its
-    own registers, so it meets the first one's result with no delay in the fabric.
+    2^15 - 1, which keeps the first block's sum within its 32 bits, and is wanted a cycle after the
+    operands.
 
-    nextpnr times neither block's inside, so a register separates every multiply from its adder.
+    ``synth_ice40 -dsp`` rewrites every SB_MAC16, even one that is instantiated: it clears the
+    block's registers and its subtract input, and then packs in what it finds around it. So the
+    instance is a bare multiplier, and its operand registers, adder and result register stand
+    outside in just the form that Yosys packs. The blocks only add, since ``w - p = ~(~w + p)``.
     """
 
-    latency = 4
-    offset_delay = 2
+    latency = 3
+    offset_delay = 1
     dsps = 2
 
     en: Signal
@@ -39,7 +41,7 @@ class DotProduct(wiring.Component):
             "x": In(signed(16)).array(2),
             "k": In(16).array(2),
             "subtract": In(1).array(2),
-            "offset": In(signed(32)),
+            "offset": In(32),
             "total": Out(signed(33)),
         })  # fmt: skip
 
@@ -48,45 +50,40 @@ class DotProduct(wiring.Component):
         pipe = Pipeline(m, self.en)
 
         def accumulate(n: int, addend: Value) -> Signal:
-            result = Signal(32, name=f"sum_{n}")
-            subtract = pipe.delay(f"subtract_{n}", self.subtract[n], 2 + n)
-            idle = "AHOLD BHOLD CHOLD DHOLD IRSTTOP IRSTBOT ORSTTOP ORSTBOT OLOADTOP OLOADBOT"
-            idle += " OHOLDTOP OHOLDBOT CI ACCUMCI SIGNEXTIN"
+            product = Signal(32, name=f"product_{n}")
+            idle = (
+                "CLK CE AHOLD BHOLD CHOLD DHOLD IRSTTOP IRSTBOT ORSTTOP ORSTBOT OLOADTOP OLOADBOT"
+            )
+            idle += " ADDSUBTOP ADDSUBBOT OHOLDTOP OHOLDBOT CI ACCUMCI SIGNEXTIN"
             m.submodules[f"dsp_{n}"] = Instance(
                 "SB_MAC16",
                 *(("i", pin, 0) for pin in idle.split()),
                 p_A_SIGNED=1,
-                p_A_REG=1,
-                p_B_REG=1,
-                p_TOP_8x8_MULT_REG=n,
-                p_BOT_8x8_MULT_REG=n,
-                p_PIPELINE_16x16_MULT_REG1=n,
-                p_PIPELINE_16x16_MULT_REG2=1,
-                p_TOPADDSUB_LOWERINPUT=2,  # The 16×16 product,
-                p_BOTADDSUB_LOWERINPUT=2,
-                p_TOPADDSUB_UPPERINPUT=1,  # with C:D,
-                p_BOTADDSUB_UPPERINPUT=1,
-                p_TOPADDSUB_CARRYSELECT=2,  # as one 32-bit sum,
-                p_TOPOUTPUT_SELECT=1,  # registered.
-                p_BOTOUTPUT_SELECT=1,
-                i_CLK=ClockSignal(),
-                i_CE=self.en,
-                i_A=self.x[n],
-                i_B=self.k[n],
-                i_C=addend[16:],
-                i_D=addend[:16],
-                i_ADDSUBTOP=subtract,
-                i_ADDSUBBOT=subtract,
-                o_O=result,
+                p_B_SIGNED=0,
+                p_TOPOUTPUT_SELECT=3,  # The 16×16 product.
+                p_BOTOUTPUT_SELECT=3,
+                i_A=pipe.delay(f"x_{n}", self.x[n], 1 + n),
+                i_B=pipe.delay(f"k_{n}", self.k[n], 1 + n),
+                i_C=Const(0, 16),
+                i_D=Const(0, 16),
+                o_O=product,
             )
+            result = pipe.reg(f"sum_{n}", (product + addend)[:32])
+            # Keeps the register whole, and out of the next block, so that it packs into this one.
+            result.attrs["keep"] = 1
             return result
 
-        first = accumulate(0, self.offset)
-        second = accumulate(1, first)
+        def inverted(value: Value, condition: Value) -> Value:
+            return value ^ condition.replicate(len(value))
+
+        first = accumulate(0, inverted(self.offset, pipe.reg("first_negative", self.subtract[0])))
+        link = inverted(first, pipe.delay("opposed", self.subtract[0] ^ self.subtract[1], 2))
+        second = accumulate(1, link)
 
         # Bit 32: terms of one sign keep it, and terms of opposite signs cannot overflow.
-        first_sign = pipe.reg("first_sign", first[-1])
-        term_sign = pipe.delay("term_sign", self.x[1][-1] ^ self.subtract[1], self.latency)
-        sign = first_sign & term_sign | (first_sign | term_sign) & second[-1]
-        m.d.comb += self.total.eq(Cat(second, sign))
+        link_sign = pipe.reg("link_sign", link[-1])
+        term_sign = pipe.delay("term_sign", self.x[1][-1], self.latency)
+        sign = link_sign & term_sign | (link_sign | term_sign) & second[-1]
+        negative = pipe.delay("second_negative", self.subtract[1], self.latency)
+        m.d.comb += self.total.eq(inverted(Cat(second, sign), negative))
         return m

@@ -8,6 +8,7 @@ import numpy as np
 from amaranth import Cat, Const, Module, Signal, Value
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
+from numpy.typing import NDArray
 
 from rope_hdl.config import Target
 from rope_hdl.logic import choose, lookup
@@ -86,13 +87,34 @@ class Ram(wiring.Component):
         m.d.comb += self.read_data.eq(word)
         return m
 
+    def _contents(self, depth: int, width: int) -> NDArray[np.uint8]:
+        """The initial bits, padded with zeros."""
+        bits = np.zeros((depth, width), np.uint8)
+        if len(self._init):
+            words = np.array(self._init, np.uint64)[:, None]
+            bits[: len(words), : self._width] = words >> np.arange(self._width, dtype=np.uint64) & 1
+        return bits
+
     def _infer(self, m: Module, pipe: Pipeline) -> Value:
         if not self._writable and not self._tiling.blocks:
             word = lookup(self._init, self.read_address, self._width)
             return pipe.delay("word", word, self.latency)
-        m.submodules.words = words = memory.Memory(
-            shape=self._width, depth=1 << len(self.read_address), init=self._init
-        )
+
+        # synth_ice40 corrupts the contents of any 16-bit row of a block that is partly undefined,
+        # and it leaves a constant column undefined. So a memory with contents has no constant
+        # column, and repeats some of its columns to fill whole rows.
+        bits, columns = self._contents(self._depth, self._width), list(range(self._width))
+        if not self._writable:
+            columns = [n for n in columns if bits[:, n].min() != bits[:, n].max()]
+        depth = self._depth
+        if len(self._init):
+            columns, depth = columns + columns[:1] * (-len(columns) % 16), depth + -depth % 8
+        if not columns:
+            return Const(self._init[0], self._width)
+        packed = np.packbits(bits[: len(self._init), columns], axis=1, bitorder="little")
+        init = [int.from_bytes(word.tobytes(), "little") for word in packed]
+
+        m.submodules.words = words = memory.Memory(shape=len(columns), depth=depth, init=init)
         read = words.read_port()
         m.d.comb += [read.en.eq(self.en), read.addr.eq(self.read_address)]
         if self._writable:
@@ -100,19 +122,20 @@ class Ram(wiring.Component):
             m.d.comb += [
                 write.en.eq(self.write_enable),
                 write.addr.eq(self.write_address),
-                write.data.eq(self.write_data),
+                write.data.eq(Cat(self.write_data[n] for n in columns)),
             ]
-        return pipe.delay("word", read.data, self.latency - 1)
+        word = Cat(
+            read.data[columns.index(n)] if n in columns else Const(int(bits[0, n]), 1)
+            for n in range(self._width)
+        )
+        return pipe.delay("word", word, self.latency - 1)
 
     def _instantiate(self, m: Module, pipe: Pipeline) -> Value:
         rows, columns, wide = self._tiling.rows, self._tiling.columns, self._tiling.width
         deep = self._family.shapes[wide]
         low = deep.bit_length() - 1
 
-        init = np.zeros((rows * deep, columns * wide), np.uint8)
-        if len(self._init):
-            words = np.array(self._init, np.uint64)[:, None]
-            init[: len(words), : self._width] = words >> np.arange(self._width, dtype=np.uint64) & 1
+        init = self._contents(rows * deep, columns * wide)
 
         def padded(value: Value, width: int) -> Value:
             return Cat(value, Const(0, width))[:width]

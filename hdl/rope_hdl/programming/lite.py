@@ -79,7 +79,9 @@ class LitePort(wiring.Component):
             self.address.eq(on_either.reg("chosen", Mux(bus.awready, bus.awaddr, bus.araddr))),
             self.value.eq(on_write.reg("written", bus.wdata)),
             bus.bresp.eq(Pipeline(m, wrote).reg("write_response", Mux(refused, _SLVERR, 0))),
-            bus.rresp.eq(Pipeline(m, read).reg("read_response", Mux(self.read_refused, _SLVERR, 0))),
+            bus.rresp.eq(
+                Pipeline(m, read).reg("read_response", Mux(self.read_refused, _SLVERR, 0))
+            ),
             bus.rdata.eq(Pipeline(m, read).reg("read_data", self.answer)),
         ]
         return m

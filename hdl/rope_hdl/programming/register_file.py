@@ -76,8 +76,13 @@ class RegisterFile(wiring.Component):
         is_gain = within("gains", registers.GAIN, registers.GAIN_STRIDE * MAX_PROFILES)
         is_gain &= known("gain", gain, len(spec.profiles))
         is_frequency = within("frequencies", registers.FREQUENCY, registers.FREQUENCY)
-        is_frequency &= known("profile", profile, len(spec.profiles)) & known("pair", pair, spec.pairs)
-        is_status, is_commit = within("status", registers.STATUS), within("commit", registers.COMMIT)
+        is_frequency &= known("profile", profile, len(spec.profiles)) & known(
+            "pair", pair, spec.pairs
+        )
+        is_status, is_commit = (
+            within("status", registers.STATUS),
+            within("commit", registers.COMMIT),
+        )
 
         pending, write = Signal(reset_less=True), pipe.reg("write", port.write, reset=True)
         staging = write & ~pending
@@ -95,7 +100,9 @@ class RegisterFile(wiring.Component):
             frequencies.value.eq(port.value),
             frequencies.write.eq(pipe.reg("stage_frequency", staging & is_frequency, reset=True)),
         ]
-        staged = self._gains(m, port.value, gain, pipe.reg("stage_gain", staging & is_gain, reset=True))
+        staged = self._gains(
+            m, port.value, gain, pipe.reg("stage_gain", staging & is_gain, reset=True)
+        )
 
         # The copy borrows the staged RAM's read port, so the bus must have come to rest.
         pause = pipe.reg("pause", pending & self.idle, reset=True)

@@ -39,7 +39,9 @@ class StagedFrequencies(wiring.Component):
         self._pace, spec = pace, config.spec
         self._profiles = len(spec.profiles)
         padding = [0] * ((1 << (spec.pairs - 1).bit_length()) - spec.pairs)
-        words = [word for p in spec.profiles for word in tables.frequency_words(config, p) + padding]
+        words = [
+            word for p in spec.profiles for word in tables.frequency_words(config, p) + padding
+        ]
         split = max(config.frequency_bits - 32, 0)
         parts = [(0, split), (split, config.frequency_bits - split)]
         self._rams = {

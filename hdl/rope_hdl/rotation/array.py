@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, signed
+from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -62,7 +62,10 @@ class RotationArray(wiring.Component):
         pipe, i, o, config = Pipeline(m, self.en), self.i, self.o, self._config
 
         wait = self._fetch - self._cache_latency - self._forcing
-        asking, tag = pipe.delay("asking", i.valid, wait, reset=True), pipe.delay("tag", i.tag, wait)
+        asking, tag = (
+            pipe.delay("asking", i.valid, wait, reset=True),
+            pipe.delay("tag", i.tag, wait),
+        )
         schedule = Schedule(m, "beat", config.beats, self.en & asking)
         m.d.comb += [
             self.asking.eq(asking),
@@ -78,8 +81,8 @@ class RotationArray(wiring.Component):
             cos, sin = self.coefficients[2 * n : 2 * n + 2]
             m.d.comb += [
                 lane.en.eq(self.lane_en[n]),
-                lane.cos.eq(own.delay(f"cos_{n}", Mux(copy, config.identity, cos), self._forcing)),
-                lane.sin.eq(own.delay(f"sin_{n}", Mux(copy, 0, sin), self._forcing)),
+                lane.cos.eq(self._force(own, f"cos_{n}", cos, copy, config.identity)),
+                lane.sin.eq(self._force(own, f"sin_{n}", sin, copy, 0)),
             ]
             for k, seat in enumerate((2 * n, 2 * n + 1)):
                 m.d.comb += [
@@ -88,10 +91,22 @@ class RotationArray(wiring.Component):
                 ]
 
         flags = Cat(lane.saturated for lane in self._lanes)
-        groups = Cat(flags[n : n + _FLAGS_A_CYCLE].any() for n in range(0, len(flags), _FLAGS_A_CYCLE))
+        groups = Cat(
+            flags[n : n + _FLAGS_A_CYCLE].any() for n in range(0, len(flags), _FLAGS_A_CYCLE)
+        )
         m.d.comb += [
             o.valid.eq(pipe.delay("valid", asking, self.latency - wait, reset=True)),
-            o.tag.eq(pipe.delay("sideband", tag.as_value()[: len(o.tag.as_value())], self.latency - wait)),
+            o.tag.eq(
+                pipe.delay("sideband", tag.as_value()[: len(o.tag.as_value())], self.latency - wait)
+            ),
             self.saturated.eq(self.en & o.valid & pipe.delay("flags", groups, self._gather).any()),
         ]
         return m
+
+    def _force(self, pipe: Pipeline, name: str, value: Value, when: Value, to: int) -> Value:
+        """Synthesis makes a constant's multiplexer into the next register's set or reset. That is
+        free for a register of our own, but would keep the DSP's operand register out of the DSP."""
+        constant, mask = Const(to, len(value)), when.replicate(len(value))
+        if self._forcing:
+            return pipe.delay(name, Mux(when, constant, value.as_unsigned()), self._forcing)
+        return value & ~mask | constant & mask

@@ -60,7 +60,9 @@ class Aligner(wiring.Component):
             fine = coarse >> pipe.reg(f"fine_shift_{n}", shift[:2])
             sign = pipe.delay(f"sign_{n}", self.floats[n][-1], 4)
             inverted = pipe.reg(f"inverted_{n}", Cat(fine ^ sign.replicate(len(fine)), sign))
-            m.d.comb += self.integers[n].eq(pipe.reg(f"integer_{n}", (inverted + inverted[-1])[:16]))
+            m.d.comb += self.integers[n].eq(
+                pipe.reg(f"integer_{n}", (inverted + inverted[-1])[:16])
+            )
 
         larger = Mux(gaps[0][-1], pipe.reg("first", own[0]), pipe.reg("second", own[1]))
         special = own[0].all() | own[1].all()

@@ -62,7 +62,9 @@ class Rotator(wiring.Component):
 class _FourProducts(Rotator):
     def __init__(self, config: CoreConfig) -> None:
         super().__init__(config)
-        self._products = [Product(config.target, self._element, self._coefficient) for _ in range(4)]
+        self._products = [
+            Product(config.target, self._element, self._coefficient) for _ in range(4)
+        ]
         self.latency = self._products[0].latency + 2
 
     def elaborate(self, platform: Any) -> Module:
@@ -139,20 +141,19 @@ class _ChainedProducts(Rotator):
         halved = pipe.delay("halved", halved, DotProduct.offset_delay)
         doubled = pipe.delay("doubled", halved, DotProduct.latency - DotProduct.offset_delay)
 
-        def dot(name: str, k: tuple[Value, Value], subtract: tuple[Value, Value]) -> Value:
+        def dot(name: str, by_cos: Value, by_sin: Value, sin_negative: Value) -> Value:
             m.submodules[name] = unit = DotProduct()
             m.d.comb += [
                 unit.en.eq(self.en),
-                Cat(unit.x).eq(Cat(self.a, self.b)),
-                Cat(unit.subtract).eq(Cat(subtract)),
-                unit.k[0].eq(k[0]),
-                unit.k[1].eq(k[1]),
+                Cat(unit.x).eq(Cat(by_cos, by_sin)),
+                Cat(unit.k).eq(Cat(cos, sin)),
+                Cat(unit.subtract).eq(Cat(self.cos[-1], sin_negative)),
                 unit.offset.eq(Mux(halved, offset >> 1, offset)),
             ]
             return Mux(doubled, unit.total.shift_left(1), unit.total)
 
-        re = dot("dot_re", (cos, sin), (self.cos[-1], ~self.sin[-1]))
-        im = dot("dot_im", (sin, cos), (self.sin[-1], self.cos[-1]))
+        re = dot("dot_re", self.a, self.b, ~self.sin[-1])
+        im = dot("dot_im", self.b, self.a, self.sin[-1])
         if config.out_shift:
             self._round(m, re, im)
         else:

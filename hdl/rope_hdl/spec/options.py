@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, TypeVar
 
 import numpy as np
 
 from rope_hdl.errors import RopeError
+from rope_hdl.options import option
 from rope_hdl.spec.axes import AxisOrder
 from rope_hdl.spec.description import ParameterSet
 from rope_hdl.spec.rope import MAX_CONTEXT, Layout
@@ -19,10 +20,6 @@ from rope_hdl.spec.values import finite, listed, positive, whole
 __all__ = ["ModelOptions"]
 
 Choice = TypeVar("Choice", bound=StrEnum)
-
-
-def _option(text: str, default: Any = None) -> Any:
-    return field(default=default, metadata={"help": text})
 
 
 def _choice(name: str, choices: type[Choice], value: str) -> Choice:
@@ -53,39 +50,37 @@ class ModelOptions:
     Each field's ``metadata["help"]`` describes it. The command's flags are these names with dashes.
     """
 
-    layer_type: str | None = _option(
+    layer_type: str | None = option(
         "One parameter set of a model that has several: full_attention, vision, ... "
         "Default: all of the text tower's."
     )
-    head_dim: int | None = _option("Elements in a head vector.")
-    base: float | None = _option(
-        "The base of the frequencies (rope_theta). Without a model: 10000."
-    )
-    layout: str | None = _option(f"The pairing: {', '.join(Layout)}. Without a model: half.")
-    context: int | None = _option(
+    head_dim: int | None = option("Elements in a head vector.")
+    base: float | None = option("The base of the frequencies (rope_theta). Without a model: 10000.")
+    layout: str | None = option(f"The pairing: {', '.join(Layout)}. Without a model: half.")
+    context: int | None = option(
         "Positions are below this in magnitude. Default: the model's length after its scaling."
     )
-    heads: int | None = _option(
+    heads: int | None = option(
         "Vectors that usually share a position; affects only speed and area. "
         "Default: the model's Q plus KV heads, or 2."
     )
-    rotary_dim: int | None = _option("Elements that turn; the rest are copied.")
-    rotary_offset: int | None = _option("Index of the first element that turns.")
-    scaling: str | None = _option(
+    rotary_dim: int | None = option("Elements that turn; the rest are copied.")
+    rotary_offset: int | None = option("Index of the first element that turns.")
+    scaling: str | None = option(
         f"One of {', '.join(RULES)} with its keys, as in yarn,factor=4,"
         "original_max_position_embeddings=32768; or a config's rope_scaling as JSON."
     )
-    frequencies: tuple[float, ...] | None = _option(
+    frequencies: tuple[float, ...] | None = option(
         "Radians per position for each pair, in place of a base and a scaling."
     )
-    gain: float | None = _option("Multiplies the turned elements, in place of the scaling's gain.")
-    reverse: bool = _option("Turn by minus the angle.", False)
-    sections: tuple[int, ...] | None = _option(
+    gain: float | None = option("Multiplies the turned elements, in place of the scaling's gain.")
+    reverse: bool = option("Turn by minus the angle.", False)
+    sections: tuple[int, ...] | None = option(
         "Pairs for each position axis (M-RoPE), as in 16,24,24."
     )
-    axis_order: str | None = _option(f"How the axes share the pairs: {', '.join(AxisOrder)}.")
-    kv_shift: bool = _option("Add profiles with gain 1, to move cached keys by a delta.", False)
-    length: int | None = _option(
+    axis_order: str | None = option(f"How the axes share the pairs: {', '.join(AxisOrder)}.")
+    kv_shift: bool = option("Add profiles with gain 1, to move cached keys by a delta.", False)
+    length: int | None = option(
         "Fix the sequence length that dynamic NTK and LongRoPE see. Default: each call's own."
     )
 

@@ -100,18 +100,18 @@ module DP16KD (
 
   // The array is 2,048 bytes of 9 bits: an INITVAL holds 16 pairs of them, 20 bits apart.
   // Widths below 9 leave each byte's ninth bit out.
-  function [WIDTH-1:0] initial_word(input integer address);
-    integer first;
-    begin
-      first = WIDTH < 9 ? address * WIDTH / 8 * 9 + address * WIDTH % 8 : address * WIDTH;
-      first = first / 18 * 20 + first % 18;
-      initial_word = WIDTH == 36 ? {INIT[first + 20 +: 18], INIT[first +: 18]} : INIT[first +: 18];
-    end
-  endfunction
-
   reg [WIDTH-1:0] words [0:DEPTH-1];
-  integer n;
-  initial for (n = 0; n < DEPTH; n = n + 1) words[n] = INIT == 0 ? 0 : initial_word(n);
+  reg [64*320-1:0] contents;
+  integer n, first;
+  initial begin
+    contents = INIT;
+    for (n = 0; n < DEPTH; n = n + 1) begin
+      first = WIDTH < 9 ? n * WIDTH / 8 * 9 + n * WIDTH % 8 : n * WIDTH;
+      first = first / 18 * 20 + first % 18;
+      words[n] = WIDTH == 36 ? {contents[first + 20 +: 18], contents[first +: 18]}
+                             : contents[first +: 18];
+    end
+  end
 
   // From 18 bits up, the low address pins enable the bytes.
   wire [3:0] bytes = WIDTH == 36 ? a_pins[3:0] : WIDTH == 18 ? a_pins[1:0] : 4'b0001;

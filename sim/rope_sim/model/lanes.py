@@ -48,7 +48,9 @@ def _rotate_floats(
         return np.ldexp(plain, -exponent).astype(np.int64)
 
     outputs, saturated = [], 0
-    for original, exact in zip((a, b), _products(config, align(a), align(b), cos, sin), strict=True):
+    for original, exact in zip(
+        (a, b), _products(config, align(a), align(b), cos, sin), strict=True
+    ):
         with np.errstate(over="ignore"):
             rounded = np.ldexp(exact.astype(np.float64), exponent).astype(fmt.dtype)
         overflow = np.isinf(rounded)

@@ -27,7 +27,7 @@ def rotate(config: CoreConfig, x: NDArray[Any], positions: ArrayLike, profile: i
     """
     spec, (tokens, heads, _) = config.spec, x.shape
     by_axis = np.broadcast_to(np.asarray(positions, np.int64), (spec.axes, tokens))
-    good = (np.abs(by_axis) < spec.context).all(axis=0)
+    good = np.abs(by_axis).max(axis=0) < spec.context
     span = slice(spec.rotary_offset, spec.rotary_offset + spec.rotary_dim)
     reads, writes = (
         [_as_slice(column) for column in pairs.T] for pairs in (spec.pair_in, spec.pair_out)

@@ -1,0 +1,75 @@
+"""Place and route, and what its report says."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rope_boards.devices import CLOCK_LIMIT_MHZ
+from rope_hdl.config import Target
+from rope_hdl.yowasp import run_tool
+
+__all__ = ["Placement", "place"]
+
+# nextpnr's names for LUTs, DSP blocks and RAM blocks, and Yosys's for flip-flops.
+_CELLS = {
+    Target.ECP5: ("TRELLIS_COMB", "MULT18X18D", "DP16KD", "TRELLIS_FF"),
+    Target.ICE40: ("ICESTORM_LC", "ICESTORM_DSP", "ICESTORM_RAM", "SB_DFF"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Placement:
+    """nextpnr's estimate for one seed. It does not time the inside of DSP and RAM blocks."""
+
+    seed: int
+    clocks: dict[str, float]  # MHz, as reported.
+    mhz: float  # The slowest clock, and no more than the family's limit.
+    luts: int
+    flip_flops: int
+    dsps: int
+    rams: int
+    critical_path: str
+
+
+def place(folder: Path, target: Target, netlist: str, *arguments: str, seed: int) -> Placement:
+    """Run nextpnr on the JSON ``netlist`` in ``folder``. Missing timing is not an error here.
+
+    ``arguments`` name the device, the constraints and the outputs. The log is ``place-SEED.log``.
+    """
+    report = folder / f"place-{seed}.json"
+    options = ["--json", netlist, "--seed", str(seed), "--timing-allow-fail", "--quiet"]
+    options += ["--report", report.name, "--log", f"place-{seed}.log"]
+    run_tool(f"nextpnr-{target}", *options, *arguments, cwd=folder)
+
+    facts, (*blocks, flip_flop) = json.loads(report.read_text()), _CELLS[target]
+    luts, dsps, rams = (facts["utilization"][name]["used"] for name in blocks)
+    clocks = {name: clock["achieved"] for name, clock in facts["fmax"].items()}
+    modules = json.loads((folder / netlist).read_text())["modules"].values()
+    top = next(module for module in modules if "top" in module["attributes"])
+    return Placement(
+        seed=seed,
+        clocks=clocks,
+        mhz=min(*clocks.values(), CLOCK_LIMIT_MHZ[target]),
+        luts=luts,
+        flip_flops=sum(cell["type"].startswith(flip_flop) for cell in top["cells"].values()),
+        dsps=dsps,
+        rams=rams,
+        critical_path=_critical_path(facts["critical_paths"]),
+    )
+
+
+def _critical_path(paths: list[dict[str, Any]]) -> str:
+    """The slowest path within one clock, by the design's own names for its two ends."""
+    steps = max(
+        (path["path"] for path in paths if path["from"] == path["to"] != "<async>"),
+        key=lambda steps: sum(step["delay"] for step in steps),
+    )
+    first, last = (
+        re.split(r"_(?:TRELLIS|LUT4|CCU2C|PFUMX|L6MUX21|SB_)|\$", cell)[0] or cell
+        for cell in (steps[0]["to"]["cell"], steps[-1]["to"]["cell"])
+    )
+    wires = sum(step["delay"] for step in steps if step["type"] == "routing")
+    total = sum(step["delay"] for step in steps)
+    return f"{first} → {last}: {total:.2f} ns, {wires:.2f} of it routing"
