@@ -11,7 +11,7 @@ from rope_hdl.config import Target
 from rope_hdl.pipeline import Cadence, Pipeline
 from rope_hdl.primitives.multiplier import Multiplier
 
-__all__ = ["Product", "SerialProduct", "digits"]
+__all__ = ["Product", "SerialProduct", "shortest_interval"]
 
 
 def _has_dsps(target: Target) -> bool:
@@ -101,11 +101,20 @@ class Product(wiring.Component):
         return m
 
 
-def digits(target: Target, width: int, interval: int) -> int:
-    """Into how many digits `SerialProduct` cuts ``width`` bits: the cheapest that keeps up."""
+def _digits(target: Target, width: int, interval: int) -> int:
+    """Into how many digits `SerialProduct` cuts ``width`` bits: the cheapest that keeps up.
+
+    Several digits need one more cycle, to clear the sum.
+    """
     size = Multiplier.operand_bits if _has_dsps(target) else 1
     tiles = -(-width // size)
-    return -(-tiles // -(-tiles // interval))
+    return -(-tiles // -(-tiles // max(interval - 1, 1)))
+
+
+def shortest_interval(target: Target, width: int, interval: int) -> int:
+    """The shortest interval at which `SerialProduct` is as small as at ``interval``."""
+    count = _digits(target, width, interval)
+    return count + (count > 1)
 
 
 class SerialProduct(wiring.Component):
@@ -121,7 +130,7 @@ class SerialProduct(wiring.Component):
     p: Signal
 
     def __init__(self, target: Target, a: Shape, b_bits: int, interval: int) -> None:
-        self._interval, self._digits = interval, digits(target, b_bits, interval)
+        self._interval, self._digits = interval, _digits(target, b_bits, interval)
         self._size = -(-b_bits // self._digits)
         self._product = Product(target, a, unsigned(self._size))
         self.latency = self._product.latency + (self._digits > 1) * (1 + self._digits)
@@ -143,9 +152,8 @@ class SerialProduct(wiring.Component):
         # Lowest digit first: the sum moves right, and its finished bits leave for `done`.
         total = Signal.like(product.p, name="total", reset_less=True)
         done = Signal(size * (self._digits - 1), reset_less=True)
-        first = time.at(1 + product.latency)
         m.d.sync += [
-            total.eq(Mux(first, product.p, total.shift_right(size) + product.p)),
+            total.eq(Mux(time.at(product.latency), 0, total.shift_right(size) + product.p)),
             done.eq(Cat(done[size:], total[:size])),
         ]
         m.d.comb += self.p.eq(Cat(done, total))

@@ -10,7 +10,14 @@ from rope_hdl.config import CoreConfig
 from rope_hdl.formats import FLOATS, Coefficients
 from rope_hdl.spec.rope import Profile
 
-__all__ = ["frequency_words", "gain_word", "position_table", "quarter_wave", "table_gain"]
+__all__ = [
+    "frequency_width",
+    "frequency_words",
+    "gain_word",
+    "position_table",
+    "quarter_wave",
+    "table_gain",
+]
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -22,6 +29,14 @@ def frequency_words(config: CoreConfig, profile: Profile) -> list[int]:
     """Each pair's frequency in turns a position, modulo 1, in ``frequency_bits`` bits."""
     turn = 1 << config.frequency_bits
     return [round(Fraction(frequency) / _TAU * turn) % turn for frequency in profile.frequencies]
+
+
+def frequency_width(config: CoreConfig) -> int:
+    """The bits of a frequency word that can be set. One radian a position leaves the top two."""
+    if config.programmable:
+        return config.frequency_bits
+    words = [word for profile in config.spec.profiles for word in frequency_words(config, profile)]
+    return max(max(words).bit_length(), 1)
 
 
 def gain_word(config: CoreConfig, profile: Profile) -> int:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from rope_hdl import tables
 from rope_hdl.config import Angles, CoreConfig
 from rope_hdl.pairing.plan import Slots
-from rope_hdl.products import digits
+from rope_hdl.products import shortest_interval
 
 __all__ = ["Pace", "pace"]
 
@@ -51,6 +52,7 @@ def pace(config: CoreConfig, slots: Slots) -> Pace:
     interval, each = 1, budget // (2 * pair.size)
     if each and config.angles is Angles.PHASE:
         serial = [config.residual_bits] + [config.gain_bits + 1] * config.multiplies_gain
-        phase = digits(config.target, config.frequency_bits, 2 * each)
-        interval = 2 * max(-(-phase // 2), *(digits(config.target, n, each) for n in serial))
+        phase = shortest_interval(config.target, tables.frequency_width(config), 2 * each)
+        others = [shortest_interval(config.target, width, each) for width in serial]
+        interval = 2 * max(-(-phase // 2), *others)
     return Pace(interval=interval, pair=pair.reshape(-1, units), flipped=flipped.reshape(-1, units))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Value, signed
+from amaranth import Cat, Module, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -43,6 +43,7 @@ class PhaseSource(wiring.Component):
     def __init__(self, config: CoreConfig, pace: Pace) -> None:
         self._config, self._pace = config, pace
         words = [tables.frequency_words(config, profile) for profile in config.spec.profiles]
+        width = tables.frequency_width(config)
         padding = [0] * ((1 << (pace.steps - 1).bit_length()) - pace.steps)
         contents = [
             [word for row in words for word in [row[pair] for pair in pairs] + padding]
@@ -51,7 +52,7 @@ class PhaseSource(wiring.Component):
         self._frequencies = [
             Ram(
                 config.target,
-                width=config.frequency_bits,
+                width=width,
                 depth=len(init),
                 init=init,
                 writable=config.programmable,
@@ -59,9 +60,7 @@ class PhaseSource(wiring.Component):
             for init in contents
         ]
         self._products = [
-            SerialProduct(
-                config.target, signed(config.position_bits), config.frequency_bits, pace.interval
-            )
+            SerialProduct(config.target, signed(config.position_bits), width, pace.interval)
             for _ in contents
         ]
         self._sines = [Sine(config, pace.output_interval) for _ in range(pace.outputs)]
@@ -119,7 +118,9 @@ class PhaseSource(wiring.Component):
             product.a.eq(time.carry(f"position_{unit}", i.position[unit], 0, read)),
             product.b.eq(frequencies.read_data),
         ]
-        phase = product.p[config.frequency_bits - config.phase_bits : config.frequency_bits]
+        turns = Signal(config.frequency_bits, name=f"turns_{unit}")
+        m.d.comb += turns.eq(product.p)
+        phase = turns[-config.phase_bits :]
         if config.angle_bits:
             cut = config.phase_bits - config.angle_bits
             phase = (phase[cut:] + phase[cut - 1])[:-1].shift_left(cut)

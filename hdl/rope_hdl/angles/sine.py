@@ -58,7 +58,7 @@ class Sine(wiring.Component):
         rise = unsigned(widest_rise.bit_length())
         self._product = SerialProduct(config.target, rise, config.residual_bits, interval)
         self._decoding = self._decoder.latency if self._decoder else 0
-        self.latency = 1 + self._table.latency + max(self._product.latency, self._decoding) + 1
+        self.latency = 1 + self._table.latency + max(self._product.latency, self._decoding + 1) + 1
         super().__init__({
             "start": In(1),
             "phase": In(config.phase_bits),
@@ -99,7 +99,8 @@ class Sine(wiring.Component):
             start = decoder.magnitude
 
         add = self.latency - 1
-        start = time.carry("start", start, read + self._decoding, add)
+        decoded = read + self._decoding
+        start = time.carry("start", time.sample("start", start, decoded), decoded + 1, add)
         climb = pipe.delay("climb", product.p[low:], add - read - product.latency)
         m.d.comb += [
             self.o.valid.eq(time.at(self.latency)),

@@ -44,7 +44,8 @@ class Walker(wiring.Component):
 
     def __init__(self, config: CoreConfig, pace: Pace) -> None:
         self._config, self._pace = config, pace
-        self.latency = 2 + (config.spec.axes > 1)
+        self._picking = int(config.spec.axes > 1)
+        self.latency = 1 + 2 * self._picking
         super().__init__({
             "i": In(stream.Signature(row_key(config))),
             "o": Out(step_signature(config, pace)),
@@ -67,20 +68,20 @@ class Walker(wiring.Component):
         with m.Elif(due):
             m.d.sync += [step.eq(step + 1), between_rows.eq(step == max(pace.steps - 2, 0))]
 
-        # One stage looks up each unit's axis and direction; another picks among several axes.
-        axes, picking = self._config.spec.pair_axes, self.latency - 2
-        positions = [pipe.reg(f"axis_{n}", value) for n, value in enumerate(key.positions)]
+        # With several axes, one stage looks up each unit's axis and another picks its position.
+        axes, each, both = self._config.spec.pair_axes, self._picking, 2 * self._picking
+        positions = [pipe.delay(f"axis_{n}", value, each) for n, value in enumerate(key.positions)]
         for unit in range(pace.units):
             axis = lookup([axes[pair] for pair in pace.pair[:, unit]], step, 2)
-            position = choose(positions, pipe.delay(f"which_{unit}", axis, 1))
+            position = choose(positions, pipe.delay(f"which_{unit}", axis, each))
             flipped = lookup(pace.flipped[:, unit].tolist(), step, 1)
             m.d.comb += [
-                o.position[unit].eq(pipe.delay(f"position_{unit}", position, picking)),
-                o.flipped[unit].eq(pipe.delay(f"flipped_{unit}", flipped, 1 + picking)),
+                o.position[unit].eq(pipe.delay(f"position_{unit}", position, each)),
+                o.flipped[unit].eq(pipe.delay(f"flipped_{unit}", flipped, both)),
             ]
         m.d.comb += [
-            o.start.eq(pipe.delay("start", start, 1 + picking, reset=True)),
-            o.step.eq(pipe.delay("step", step, 1 + picking)),
-            o.profile.eq(pipe.delay("profile", key.profile, 1 + picking)),
+            o.start.eq(pipe.delay("start", start, both, reset=True)),
+            o.step.eq(pipe.delay("step", step, both)),
+            o.profile.eq(pipe.delay("profile", key.profile, both)),
         ]
         return m

@@ -13,14 +13,15 @@ __all__ = ["Multiplier"]
 
 
 class Multiplier(wiring.Component):
-    """``p = a × b``, exact, two enabled cycles later. Operands are up to 18 bits, signed or not.
+    """``p = a × b``, exact, three enabled cycles later. Operands are up to 18 bits, signed or not.
 
     Yosys packs no registers into an inferred MULT18X18D, which halves its clock, so the ``ecp5``
-    form instantiates the block. The iCE40's DSP is reached through `DotProduct` instead.
+    form instantiates the block. The third register is in the fabric: the way out of the block is
+    too long to share a cycle with an adder. The iCE40's DSP is reached through `DotProduct` instead.
     """
 
     operand_bits = 18
-    latency = 2
+    latency = 3
     dsps = 1
 
     en: Signal
@@ -36,17 +37,17 @@ class Multiplier(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
+        pipe = Pipeline(m, self.en)
         if self._target is not Target.ECP5:
-            pipe = Pipeline(m, self.en)
             product = pipe.reg("product", pipe.reg("a_1", self.a) * pipe.reg("b_1", self.b))
             # Without `keep`, synth_ice40 -dsp packs this register into the next adder's DSP as
             # well as into this one, and a multiplier vanishes.
             product.attrs["keep"] = 1
-            m.d.comb += self.p.eq(product)
+            m.d.comb += self.p.eq(pipe.reg("landed", product))
             return m
 
         a, b, p = Signal(18, name="a_pins"), Signal(18, name="b_pins"), Signal(36, name="p_pins")
-        m.d.comb += [a.eq(self.a), b.eq(self.b), self.p.eq(p)]
+        m.d.comb += [a.eq(self.a), b.eq(self.b), self.p.eq(pipe.reg("landed", p))]
         registers = ("INPUTA", "INPUTB", "OUTPUT")
         m.submodules.dsp = Instance(
             "MULT18X18D",
