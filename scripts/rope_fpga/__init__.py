@@ -1,0 +1,45 @@
+"""Name an LLM, get a verified RoPE core for FPGAs.
+
+``core`` describes one, and the other calls take it. Each name is imported when it is first used,
+so that a command pays only for what it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rope_fpga.cores import Core as Core
+    from rope_fpga.cores import core as core
+    from rope_fpga.running import run as run
+    from rope_hdl.errors import CheckFailed as CheckFailed
+    from rope_hdl.errors import RopeError as RopeError
+
+# No module of this package may share a name with a call: importing it would hide the call.
+_MODULES = {
+    "rope_fpga.cores": ("Core", "core"),
+    "rope_fpga.facts": ("info", "presets"),
+    "rope_fpga.running": ("run",),
+    "rope_fpga.tensors.files": ("read_tensors", "write_tensor"),
+    "rope_fpga.simulation": ("sim", "view"),
+    "rope_fpga.bundle": ("export",),
+    "rope_fpga.demonstration": ("demo",),
+    "rope_fpga.integration": ("component", "position_beat", "register_writes"),
+    "rope_fpga.boards": ("BOARDS", "build", "connect", "emulate"),
+    "rope_fpga.benchmark": ("bench",),
+    "rope_fpga.studies": ("evaluate", "patch", "sweep"),
+    "rope_hdl.errors": ("CheckFailed", "RopeError"),
+    "rope_hdl.spec": ("Profile",),
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

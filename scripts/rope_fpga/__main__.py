@@ -1,0 +1,5 @@
+"""``python -m rope_fpga`` is the ``rope-fpga`` command."""
+
+from rope_fpga.cli import main
+
+main()

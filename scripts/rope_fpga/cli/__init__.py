@@ -1,0 +1,97 @@
+"""The ``rope-fpga`` command.
+
+Each subcommand is a module here, imported only when it is chosen. It defines ``command``, a
+function for typer; or ``app``, a `typer.Typer` with subcommands of its own.
+"""
+
+import errno
+import signal
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated, Any, NoReturn
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from rope_hdl.errors import CheckFailed, RopeError
+
+__all__ = ["COMMANDS", "main"]
+
+COMMANDS = {
+    "demo": "Simulate a real model's core, and build its bitstream.",
+    "info": "Show a core's model, cost, speed and error bound.",
+    "run": "Rotate your tensors on the simulated Verilog.",
+    "sim": "Check a core under cocotb, and write its waveforms.",
+    "export": "Write the Verilog, with a datasheet and a test bench.",
+    "build": "Build a bitstream for a board.",
+    "device": "Talk to a board, or to an emulated one.",
+    "bench": "Place and route a core, and report its speed and area.",
+    "sweep": "Compare the precision of cos/sin formats.",
+    "eval": "Measure a core's effect on a real LLM.",
+}
+
+# Help is plain text: it needs no slow imports, and brackets in it stay brackets.
+_STYLE: dict[str, Any] = {
+    "rich_markup_mode": None,
+    "add_completion": False,
+    "context_settings": {"help_option_names": ["-h", "--help"], "max_content_width": 100},
+}
+
+
+class _Commands(TyperGroup):
+    """Lists placeholders, and swaps in the real command once it is chosen."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        for name, summary in COMMANDS.items():
+            self.add_command(TyperCommand(name, short_help=summary))
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
+        name, _, rest = super().resolve_command(ctx, args)
+        module, holder = import_module(f"{__name__}.{name}"), typer.Typer(**_STYLE)
+        if hasattr(module, "app"):
+            holder.add_typer(module.app, name=name, no_args_is_help=True)
+        else:
+            holder.command(name)(module.command)
+        return name, typer.main.get_group(holder).commands[str(name)], rest
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"rope-fpga {import_module('importlib.metadata').version('rope-fpga')}")
+        raise typer.Exit
+
+
+_VERSION = typer.Option(
+    "--version", help="Show the version.", callback=_show_version, is_eager=True
+)
+_app = typer.Typer(cls=_Commands, no_args_is_help=True, **_STYLE)
+
+
+@_app.callback()
+def _root(version: Annotated[bool, _VERSION] = False) -> None:
+    """Name an LLM, get a verified RoPE core for FPGAs. Start with: rope-fpga demo"""
+
+
+def main(args: Sequence[str] | None = None) -> None:
+    """Exits 0 on success, 1 if a check failed, 2 if the request cannot be met, 130 if stopped."""
+    # Being terminated unwinds like Ctrl-C, so that staged files and child processes go too.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        typer.main.get_command(_app).main(args, prog_name="rope-fpga")
+    except RopeError as error:
+        _fail(str(error), 2)
+    except CheckFailed as error:
+        _fail(str(error), 1)
+    except MemoryError:
+        _fail("out of memory; split the input, or free some", 2)
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        _fail(cause + "; free some space" * (error.errno == errno.ENOSPC), 2)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    typer.echo(f"Error: {message}", err=True)
+    raise SystemExit(status)

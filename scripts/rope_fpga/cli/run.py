@@ -1,0 +1,45 @@
+"""``rope-fpga run``."""
+
+from typing import Annotated, Any
+
+import typer
+from numpy.typing import NDArray
+
+from rope_fpga.cli import tensors
+from rope_fpga.cli.console import progress
+from rope_fpga.cli.options import with_core
+from rope_fpga.cores import Core
+from rope_fpga.running import engine_for, run_job
+from rope_fpga.tensors.job import Job, TensorOptions
+from rope_sim.engines import Engine
+
+_ENGINE = typer.Option(
+    help="icarus and cxxrtl simulate the Verilog, model is its bit-exact twin in NumPy, and "
+    "reference is the formula in float64. Default: icarus, or cxxrtl for large inputs."
+)
+
+
+@with_core
+@tensors.with_tensor_options
+def command(
+    core: Core,
+    options: TensorOptions,
+    source: tensors.Source,
+    out: tensors.Out,
+    engine: Annotated[Engine | None, _ENGINE] = None,
+    tensor: tensors.TensorName = None,
+    positions: tensors.PositionsFile = None,
+) -> None:
+    """Rotate your tensors on the simulated Verilog.
+
+    Integers go through as they are. Floats for an integer core are scaled to fit, and come back as
+    float32.
+    """
+
+    def rotate(job: Job) -> NDArray[Any]:
+        chosen = engine_for(job, engine)
+        why = ", as the input is large" * (engine is None and chosen == "cxxrtl")
+        with progress(f"Rotating {job.pairs:,} pairs with --engine {chosen}{why}") as report:
+            return run_job(job, chosen, report)
+
+    tensors.run_files(core, source, out, tensor, positions, options, rotate)

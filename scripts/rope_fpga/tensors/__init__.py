@@ -1,0 +1,1 @@
+"""From tensors as people have them to the integers and positions that a core takes, and back."""

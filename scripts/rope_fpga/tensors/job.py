@@ -1,0 +1,127 @@
+"""One tensor's way through a core, whatever does the rotating: an engine or a board."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rope_fpga.cores import Core
+from rope_fpga.tensors.numbers import conversion
+from rope_fpga.tensors.shapes import as_array, by_token, pieces, positions_by_axis
+from rope_hdl.config import CoreConfig
+from rope_hdl.errors import RopeError
+from rope_hdl.options import option
+from rope_hdl.spec.rope import MAX_CONTEXT
+from rope_hdl.spec.values import whole
+from rope_sim import reference
+from rope_sim.model import Rotated
+
+__all__ = ["Backend", "Job", "Progress", "TensorOptions"]
+
+Array = NDArray[Any]
+Progress = Callable[[int, int], None]
+
+_PIECE = 1 << 20  # Elements. Small enough to need little memory, and large enough to hide set-up.
+
+
+class Backend(Protocol):
+    """Rotates ``x[tokens, heads, head_dim]``, in the core's format, to ``[axes, tokens]``."""
+
+    def __call__(
+        self, config: CoreConfig, x: Array, positions: Array, profile: int, /, *, progress: Progress
+    ) -> Rotated: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class TensorOptions:
+    """How to read a tensor. The command's flags are these names with dashes."""
+
+    start: int | None = option("The first token's position; each further token's is one higher.")
+    heads_first: bool = option("x is [batch, heads, tokens, head_dim], as in transformers.", False)
+    profile: str | None = option("A profile's name or number, as `info` lists them.")
+    scale: float | None = option(
+        "Multiply floats by this for an integer core. "
+        "Default: for each vector, the largest power of two that cannot saturate."
+    )
+    allow_saturation: bool = option("Clip what does not fit, and do not fail.", False)
+
+
+class Job:
+    """A checked request. ``config`` and ``profile`` give the model's result for its positions.
+
+    ``config`` is the core's own, unless the positions need a longer context or other frequencies.
+    ``shape`` is ``[batch, tokens, heads, head_dim]``. ``saturated`` is set by `execute`.
+    """
+
+    def __init__(
+        self, core: Core, x: ArrayLike, positions: ArrayLike | None, options: TensorOptions
+    ) -> None:
+        if positions is None:
+            positions = whole("--start", options.start or 0, -MAX_CONTEXT)
+            core.model.for_positions(positions, positions, 0)  # Refuses one that overflows NumPy.
+        elif options.start is not None:
+            raise RopeError("both positions and --start are given; leave one out")
+        spec, first = core.config.spec, options.heads_first
+        self._x, self._options = as_array("x", x), options
+        self._by_token = partial(by_token, head_dim=spec.head_dim, heads_first=first)
+        self.shape = self._by_token(self._x).shape
+        given = positions_by_axis(positions, self.shape, spec, heads_first=first)
+        self._positions = np.broadcast_to(given, (spec.axes, *self.shape[:2]))
+
+        extremes = (int(given.max()), int(given.min())) if given.size else (0, 0)
+        spec, self.profile = core.model.for_positions(*extremes, options.profile)
+        self.config = replace(core.config, spec=spec)
+        self.pairs, self.saturated = self._x.size // 2, False
+
+    def execute(self, backend: Backend, progress: Progress | None = None) -> Array:
+        """The rotated tensor, in the shape of ``x``. ``progress`` is told pairs done, and all."""
+        options, report = self._options, progress or (lambda done, total: None)
+        numbers = conversion(
+            self.config, self.profile, self._x, options.scale, clip=options.allow_saturation
+        )
+
+        def rotate(x: Array, positions: Array, before: int) -> Array:
+            def partway(done: int, total: int) -> None:
+                report(before + x.size // 2 * done // max(total, 1), self.pairs)
+
+            y, saturated = backend(self.config, x, positions, self.profile, progress=partway)
+            self.saturated |= saturated
+            if saturated and not options.allow_saturation:
+                raise RopeError(
+                    f"an output saturated: {numbers.saturation()}, or pass --allow-saturation"
+                )
+            return y
+
+        def convert(x: Array, positions: Array, before: int) -> Array:
+            return numbers.apply(x, partial(rotate, positions=positions, before=before))
+
+        with np.errstate(over="ignore", invalid="ignore"):  # Conversions look for both.
+            numbers.check()
+            return self._in_pieces(convert, numbers.dtype, report)
+
+    def exact(self, progress: Progress | None = None) -> NDArray[np.float64]:
+        """The formula in float64 and in the units of `execute`, with nothing rounded or clipped."""
+        unit = 2.0**-self.config.out_shift if self._x.dtype.kind in "iu" else 1.0
+
+        def rotate(x: Array, positions: Array, before: int) -> Array:
+            return reference.rotate(self.config.spec, x, positions, self.profile) * unit
+
+        with np.errstate(over="ignore", invalid="ignore"):
+            if not self.config.float_format and self._x.dtype.kind not in "iu":
+                conversion(self.config, self.profile, self._x, None, clip=True).check()
+            return self._in_pieces(rotate, np.dtype(np.float64), progress or (lambda *_: None))
+
+    def _in_pieces(
+        self, rotate: Callable[[Array, Array, int], Array], dtype: np.dtype[Any], report: Progress
+    ) -> Array:
+        y, done = np.empty(self._x.shape, dtype), 0
+        source, result = self._by_token(self._x), self._by_token(y)
+        for index in pieces(self.shape, _PIECE):
+            piece, positions = source[index], self._positions[:, index[0], index[1]]
+            result[index] = rotate(piece, positions.astype(np.int64), done)
+            done += piece.size // 2
+            report(done, self.pairs)
+        return y

@@ -1,0 +1,185 @@
+"""Between a tensor's numbers and a core's formats.
+
+A conversion checks the whole tensor before any of it is rotated, and then works on pieces.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+from rope_hdl.config import CoreConfig
+from rope_hdl.errors import RopeError
+from rope_hdl.spec.values import positive
+from rope_sim.bound import safe_input
+
+__all__ = ["Conversion", "conversion"]
+
+Array = NDArray[Any]
+Rotate = Callable[[Array], Array]
+
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
+_PIECE = 1 << 16
+
+
+class Conversion:
+    """Integers go through as they are. ``dtype`` is the result's."""
+
+    def __init__(self, config: CoreConfig, profile: int, x: Array) -> None:
+        self._config, self._profile, self._x = config, profile, x
+        self.dtype = config.output_dtype
+
+    def check(self) -> None:
+        x, limits = self._x, np.iinfo(self._config.input_dtype)
+        if not np.can_cast(x.dtype, limits.dtype):
+            _refuse(
+                x,
+                lambda part: (part < limits.min) | (part > limits.max),
+                f"outside {limits.dtype}'s {limits.min:,} to {limits.max:,}; scale it down, or "
+                "pass floats, which are scaled to fit",
+            )
+
+    def apply(self, piece: Array, rotate: Rotate) -> Array:
+        return rotate(piece.astype(self._config.input_dtype, copy=False))
+
+    def saturation(self) -> str:
+        """The safe range, and the ways to keep within it."""
+        wider = "" if self._config.float_format else ", widen the outputs with --out-bits"
+        return (
+            f"inputs within ±{self._safe:.6g} cannot saturate, and x reaches {_peak(self._x):.6g}. "
+            f"Scale x down{wider}"
+        )
+
+    @property
+    def _safe(self) -> float:
+        return safe_input(self._config, self._profile)
+
+
+class _Rounded(Conversion):
+    """For a float core. A tensor in another format is rounded, and comes back as float32."""
+
+    def __init__(self, config: CoreConfig, profile: int, x: Array) -> None:
+        super().__init__(config, profile, x)
+        if x.dtype.name != config.input_dtype.name:
+            self.dtype = np.dtype(np.float32)
+
+    def check(self) -> None:
+        dtype = self._config.input_dtype
+        if self.dtype != dtype:
+            _refuse(
+                self._x,
+                lambda part: np.isinf(part.astype(dtype)) & np.isfinite(part),
+                f"beyond {self._config.data}'s ±{float(ml_dtypes.finfo(dtype).max):.6g}; scale it "
+                "down, or choose another --data",
+            )
+
+
+class _Scaled(Conversion):
+    """Floats for an integer core: each vector by the largest power of two that cannot saturate."""
+
+    def __init__(self, config: CoreConfig, profile: int, x: Array) -> None:
+        super().__init__(config, profile, x)
+        self.dtype = np.dtype(np.float32)
+        self._limit = min(self._safe, np.iinfo(config.input_dtype).max)
+
+    def check(self) -> None:
+        _refuse(
+            self._x,
+            lambda part: ~np.isfinite(part),
+            "and an integer core takes only finite numbers; replace it, or use --data bf16 or fp16",
+        )
+        if self._limit < 1:
+            raise RopeError("at this output width any input can saturate; raise --out-bits")
+
+    def apply(self, piece: Array, rotate: Rotate) -> Array:
+        wide = piece.astype(np.promote_types(piece.dtype, np.float32), copy=False)
+        fraction, exponent = np.frexp(np.abs(wide).max(axis=-1, keepdims=True))
+        top, bits = np.frexp(self._limit)
+        shift = int(bits) - exponent - (fraction > top)
+        y = rotate(np.rint(np.ldexp(wide, shift)).astype(self._config.input_dtype))
+        return self._finite(np.ldexp(y.astype(np.float32), self._config.out_shift - shift))
+
+    def _finite(self, y: Array) -> Array:
+        if not np.isfinite(y).all():
+            raise RopeError(
+                f"x reaches {_peak(self._x):.6g}, and results must fit float32's "
+                f"±{_FLOAT32_MAX:.6g}; scale x down"
+            )
+        return y
+
+
+class _FixedScale(_Scaled):
+    """Floats for an integer core, all multiplied by the user's one ``scale``."""
+
+    def __init__(
+        self, config: CoreConfig, profile: int, x: Array, scale: float, *, clip: bool
+    ) -> None:
+        super().__init__(config, profile, x)
+        self._scale, self._clip = positive("--scale", scale), clip
+        self._range = np.iinfo(config.input_dtype)
+
+    def check(self) -> None:
+        super().check()
+        if not self._clip:
+            _refuse(
+                self._x,
+                lambda part: (whole := self._whole(part)) != self._clipped(whole),
+                f"which does not fit {self._range.dtype} once scaled: {self.saturation()}, "
+                "or pass --allow-saturation",
+            )
+
+    def apply(self, piece: Array, rotate: Rotate) -> Array:
+        y = rotate(self._clipped(self._whole(piece)).astype(self._range.dtype))
+        return self._finite((y * (2.0**self._config.out_shift / self._scale)).astype(np.float32))
+
+    def saturation(self) -> str:
+        peak = _peak(self._x)
+        return (
+            f"at --scale {self._scale:g}, inputs within ±{self._limit / self._scale:.6g} cannot "
+            f"saturate, and x reaches {peak:.6g}. Use a scale below {self._limit / (peak or 1):.6g}"
+        )
+
+    def _whole(self, part: Array) -> Array:
+        return np.rint(part.astype(np.float64) * self._scale)
+
+    def _clipped(self, whole: Array) -> Array:
+        return whole.clip(self._range.min, self._range.max)
+
+
+def conversion(
+    config: CoreConfig, profile: int, x: Array, scale: float | None, *, clip: bool
+) -> Conversion:
+    """The conversion that suits ``x`` and the core. ``clip`` lets ``scale`` overflow an input."""
+    scaled = x.dtype.kind not in "iu" and not config.float_format
+    if scale is None:
+        kind = _Scaled if scaled else _Rounded if config.float_format else Conversion
+        return kind(config, profile, x)
+    if not scaled:
+        raise RopeError(
+            f"--scale is for floats on an integer core, and this is {x.dtype} on a core for "
+            f"{config.data}; leave it out"
+        )
+    return _FixedScale(config, profile, x, scale, clip=clip)
+
+
+def _parts(x: Array) -> Iterator[Array]:
+    """All of ``x`` in C order, a little at a time."""
+    flags: Any = ["external_loop", "buffered", "zerosize_ok"]
+    yield from np.nditer(x, flags, order="C", buffersize=_PIECE)  # type: ignore[misc]
+
+
+def _peak(x: Array) -> float:
+    wide = (np.abs(part.astype(np.float64)) for part in _parts(x))
+    return max((float(part.max(initial=0, where=np.isfinite(part))) for part in wide), default=0)
+
+
+def _refuse(x: Array, is_bad: Callable[[Array], Array], cause: str) -> None:
+    """Name the first bad element, if there is one."""
+    seen = 0
+    for part in _parts(x):
+        if (bad := is_bad(part)).any():
+            index = np.unravel_index(seen + int(bad.argmax()), x.shape)
+            raise RopeError(f"x[{', '.join(map(str, index))}] is {x[index]}, {cause}")
+        seen += len(part)

@@ -1,0 +1,102 @@
+"""Which axis is which. Everything becomes ``[batch, tokens, heads, head_dim]``, without a copy."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rope_fpga.tensors.limits import check_size
+from rope_hdl.errors import RopeError
+from rope_hdl.spec import RopeSpec
+
+__all__ = ["as_array", "by_token", "pieces", "positions_by_axis"]
+
+Array = NDArray[Any]
+
+
+def as_array(name: str, values: Any) -> Array:
+    """Real numbers, from an array or from anything that NumPy can make one of."""
+    try:
+        array = np.asarray(values)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise RopeError(f"cannot make a NumPy array of {name}: {error}") from error
+    if array.dtype.kind not in "iuf" and array.dtype.name != "bfloat16":
+        raise RopeError(f"{name} holds {array.dtype}; give floats, or integers of up to 64 bits")
+    check_size(name, array.shape)
+    return array
+
+
+def by_token(x: Array, head_dim: int, *, heads_first: bool) -> Array:
+    """A view of ``x`` as ``[batch, tokens, heads, head_dim]``."""
+    if not 1 <= x.ndim <= 4:
+        order = "heads, tokens" if heads_first else "tokens, heads"
+        raise RopeError(
+            f"x has shape {list(x.shape)}; give [{order}, {head_dim}], with or without a batch axis"
+        )
+    if (width := x.shape[-1]) != head_dim:
+        fused = f"reshape it to [..., {width // head_dim}, {head_dim}], or "
+        raise RopeError(
+            f"x has shape {list(x.shape)}, but this core's heads have {head_dim} elements; "
+            f"{fused if width and width % head_dim == 0 else ''}check --model and --head-dim"
+        )
+    if x.ndim < 3:
+        return np.atleast_2d(x)[None, :, None]
+    batched = x if x.ndim == 4 else x[None]
+    return batched.swapaxes(1, 2) if heads_first else batched
+
+
+def positions_by_axis(
+    given: Any, shape: tuple[int, ...], spec: RopeSpec, *, heads_first: bool
+) -> Array:
+    """Whole numbers that broadcast to ``[axes, batch, tokens]``. A lone number is a start."""
+    batch, tokens, heads, _ = shape
+    positions = as_array("positions", given)
+    if positions.dtype.kind not in "iu":
+        _check_whole(positions)
+    if positions.ndim == 0:
+        return np.arange(int(positions), int(positions) + tokens)[None, None]
+
+    *leading, length = positions.shape
+    readings: list[tuple[int, ...]] = []
+    if length == tokens and len(leading) <= 2:
+        ways = {(*leading, 1, 1)[:2], (1, 1, *leading)[-2:]}
+        readings = [way for way in ways if way[0] in (1, spec.axes) and way[1] in (1, batch)]
+    if len(readings) > 1:
+        raise RopeError(
+            f"positions of shape {list(positions.shape)} could be one row for each axis or for "
+            f"each sequence of the batch; give [{spec.axes}, 1, {tokens}] or [1, {batch}, {tokens}]"
+        )
+    if not readings:
+        forms = [[tokens], *[[batch, tokens]] * (batch > 1)]
+        forms += [[spec.axes, *form] for form in forms] * (spec.axes > 1)
+        swap = "leave out" if heads_first else "give"
+        raise RopeError(
+            f"positions has shape {list(positions.shape)}, but x has {tokens:,} tokens of "
+            f"{heads:,} heads and the core has {spec.axes} position "
+            f"{'axis' if spec.axes == 1 else 'axes'}; give {' or '.join(map(str, forms))}"
+            + f"; if tokens and heads are the other way round, {swap} --heads-first"
+            * (length == heads != tokens)
+        )
+    return positions.reshape(*readings[0], tokens)
+
+
+def pieces(shape: tuple[int, ...], elements: int) -> Iterator[tuple[Array, Array, slice]]:
+    """Indices that cut ``[batch, tokens, heads, head_dim]`` into ``[tokens, heads, head_dim]``."""
+    batch, tokens, heads, head_dim = shape
+    group = max(1, min(heads, elements // head_dim))
+    rows = max(1, elements // (group * head_dim))
+    for first in range(0, batch * tokens, rows):
+        sequence, token = np.divmod(np.arange(first, min(first + rows, batch * tokens)), tokens)
+        for head in range(0, heads, group):
+            yield sequence, token, slice(head, head + group)
+
+
+def _check_whole(positions: Array) -> None:
+    with np.errstate(invalid="ignore"):
+        bad = ~np.isfinite(positions) | (positions != np.floor(positions))
+    if bad.any():
+        raise RopeError(
+            f"positions must be whole numbers, not {positions[bad].flat[0]}; for position "
+            "interpolation, keep them whole and use --scaling linear,factor=N"
+        )
