@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 __all__ = ["FLOATS", "Coefficients", "Data", "FloatFormat"]
@@ -34,7 +34,14 @@ class FloatFormat:
 
     exponent_bits: int
     fraction_bits: int
-    dtype: np.dtype[Any]
+    dtype_name: str
+
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        # Loading ml_dtypes takes half a second, which only float cores should pay.
+        import ml_dtypes  # noqa: F401  It teaches NumPy the name bfloat16.
+
+        return np.dtype(self.dtype_name)
 
     @property
     def bias(self) -> int:
@@ -52,6 +59,6 @@ class FloatFormat:
 
 
 FLOATS: dict[str, FloatFormat] = {
-    "bf16": FloatFormat(exponent_bits=8, fraction_bits=7, dtype=np.dtype(ml_dtypes.bfloat16)),
-    "fp16": FloatFormat(exponent_bits=5, fraction_bits=10, dtype=np.dtype(np.float16)),
+    "bf16": FloatFormat(exponent_bits=8, fraction_bits=7, dtype_name="bfloat16"),
+    "fp16": FloatFormat(exponent_bits=5, fraction_bits=10, dtype_name="float16"),
 }

@@ -1,10 +1,10 @@
-"""Small functions of constants, written so that synthesis makes LUTs of them."""
+"""Small functions, written so that synthesis makes few and shallow LUTs of them."""
 
 from collections.abc import Sequence
 
 from amaranth import Cat, Const, Mux, Value
 
-__all__ = ["at_least", "choose", "lookup"]
+__all__ = ["at_least", "choose", "load_or_count", "lookup"]
 
 
 def lookup(values: Sequence[int], index: Value, width: int | None = None) -> Value:
@@ -42,3 +42,14 @@ def at_least(value: Value, limit: int) -> Value:
     for bit in range(len(value)):
         result = value[bit] & result if limit >> bit & 1 else value[bit] | result
     return result
+
+
+def load_or_count(load: Value, value: Value, count: Value, by: Value, *, down: bool) -> Value:
+    """``value`` if ``load``, else ``count`` plus or minus the one bit ``by``.
+
+    ``load`` doubles as the adder's second operand, where it makes no difference. A bit of the sum
+    and its multiplexer then have four inputs between them, and share one iCE40 cell.
+    """
+    counting = ~load if down else load
+    total = Cat(~by if down else by, count) + Cat(1, counting.replicate(len(count)))
+    return Mux(load, value, total[1:-1])

@@ -3,25 +3,31 @@
 from collections.abc import Callable
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from rope_hdl.config import CoreConfig
 from rope_hdl.flow import COMMAND, position_layout, row_key
-from rope_hdl.logic import at_least
+from rope_hdl.logic import at_least, load_or_count
 from rope_hdl.pipeline import Pipeline
 
 __all__ = ["PositionDecoder", "position_cycles"]
 
 _Stage = Callable[[str, Value], Value]
 _PACED = 4
-_SPLIT = 16  # Counters carry across this bit through a register.
+_PART = 11  # Counters are cut into parts of this many bits, with registered carries between them.
 
 
 def position_cycles(config: CoreConfig) -> int:
     """Cycles that a position takes. Only the shortest tokens need one, which costs clock speed."""
     return _PACED if config.spec.heads * config.beats >= _PACED else 1
+
+
+def _parts_at(stage: _Stage, name: str, count: Value, bit: int) -> Value:
+    """For each part of a counter, whether all its bits are ``bit``."""
+    parts = [count[low : low + _PART] for low in range(0, len(count), _PART)]
+    return Cat(stage(f"{name}_{n}", p.all() if bit else ~p.any()) for n, p in enumerate(parts))
 
 
 class PositionDecoder(wiring.Component):
@@ -80,14 +86,13 @@ class PositionDecoder(wiring.Component):
             stage(f"change_{n}", change[n : n + 8].any()) for n in range(0, len(change), 8)
         )
         several = stage("several", beat.vectors[1:].any())
-        low_spent = stage("low_spent", beat.further[:_SPLIT] == 0)
-        high_spent = stage("high_spent", beat.further[_SPLIT:] == 0)
+        spent = _parts_at(stage, "spent", beat.further, 0)
 
         # Second stage: the decisions.
         counts, faulty = several | beat.vectors[0], Cat(faults).any()
         wanted, bad = stage("wanted", counts), stage("bad", faulty & ~beat.bypass)
         new_row = stage("new_row", counts & ~beat.bypass & ~faulty & (changes.any() | ~cached))
-        last = stage("last", ~counts | low_spent & high_spent)
+        last = stage("last", ~counts | spent.all())
 
         empty, decided = Signal(init=1), Signal()
         row_taken = ~rows.valid if self._paced else ~rows.valid | rows.ready
@@ -103,24 +108,27 @@ class PositionDecoder(wiring.Component):
         if self._paced:
             settling = pipe.delay("settling", taken | step, 2, reset=True)
             m.d.sync += [i.ready.eq(emptied & ~self.hold), decided.eq(settling | decided & ~go)]
-            loading = empty
+            loading = i.ready
         else:
             loading = empty | go & last
             m.d.comb += [i.ready.eq(loading & ~self.hold), decided.eq(~empty)]
 
-        carries = [stage(f"carry_{n}", p[:_SPLIT].all()) for n, p in enumerate(positions)]
+        def count(register: Value, start: Value, full: Value, name: str, *, down: bool) -> None:
+            load = ~step if down else loading  # Either way, the adder gets a register.
+            for n, low in enumerate(range(0, len(register), _PART)):
+                part, value = register[low : low + _PART], start[low : low + _PART]
+                carry = stage(f"{name}_carry_{n}", full[:n].all()) if n else Const(1)
+                with m.If(loading | step):
+                    m.d.sync += part.eq(load_or_count(load, value, part, carry, down=down))
+
         with m.If(loading):
-            given = [i.p.position, *(Mux(i.p.axes_given, axis, i.p.position) for axis in i.p.axes)]
-            m.d.sync += [
-                beat.eq(i.p),
-                *(p.eq(value) for p, value in zip(positions, given, strict=True)),
-            ]
-        with m.Elif(step):
-            low, high = beat.further[:_SPLIT], beat.further[_SPLIT:]
-            m.d.sync += [low.eq(low - 1), high.eq(high + low_spent.as_signed())]
-            for position, carry in zip(positions, carries, strict=True):
-                low, high = position[:_SPLIT], position[_SPLIT:]
-                m.d.sync += [low.eq(low + 1), high.eq(high + carry)]
+            fields = ("vectors", "profile", "bypass")
+            m.d.sync += [beat[field].eq(i.p[field]) for field in fields]
+        count(beat.further, i.p.further, spent, "further", down=True)
+        given = [i.p.position, *(Mux(i.p.axes_given, axis, i.p.position) for axis in i.p.axes)]
+        for position, start in zip(positions, given, strict=True):
+            full = _parts_at(stage, f"{position.name}_full", position, 1)
+            count(position, Cat(start, start[-1]), full, position.name, down=False)
 
         m.d.sync += [
             rows.valid.eq(order | rows.valid & ~rows.ready),

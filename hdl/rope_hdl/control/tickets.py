@@ -7,6 +7,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from rope_hdl.flow import COMMAND
+from rope_hdl.logic import load_or_count
 from rope_hdl.pipeline import Pipeline
 
 __all__ = ["Tickets", "ticket_signature"]
@@ -56,11 +57,16 @@ class Tickets(wiring.Component):
             row_ready = Pipeline(m).reg("row_ready", row_ready, reset=True)
         m.d.comb += i.ready.eq((~busy | finishing) & (~i.p.new_row | row_ready | ~i.valid))
 
-        with m.If(~busy | finishing):
-            m.d.sync += [remaining.eq(i.p.vectors), last.eq(i.p.single), busy.eq(i.valid & i.ready)]
+        loading = ~busy | finishing
+        with m.If(loading | room):
+            m.d.sync += remaining.eq(
+                load_or_count(loading, i.p.vectors, remaining, Const(1), down=True)
+            )
+        with m.If(loading):
+            m.d.sync += [last.eq(i.p.single), busy.eq(i.valid & i.ready)]
             m.d.sync += [bypass.eq(i.p.bypass), bad.eq(i.p.bad)]
         with m.Elif(room):
-            m.d.sync += [remaining.eq(remaining - 1), last.eq(remaining == 2), busy.eq(~last)]
+            m.d.sync += [last.eq(remaining == 2), busy.eq(~last)]
         with m.If(i.valid & i.ready & i.p.new_row):
             m.d.sync += [bank.eq(next_bank), next_bank.eq(next_bank + 1)]
         with m.If(room):

@@ -40,9 +40,9 @@ class RotationArray(wiring.Component):
         self._config, self._slots, self._cache_latency = config, slots, cache_latency
         self._lanes = [Lane(config) for _ in range(config.lanes)]
         lane, count = self._lanes[0], 2 * config.lanes
-        # A RAM slow enough to have an output register also wants one between it and the DSP.
+        # A RAM slow enough to have an output register also wants one between it and the lane.
         self._forcing = cache_latency - 1
-        self._fetch = max(cache_latency + self._forcing, lane.lead)
+        self._fetch = max(cache_latency, lane.lead) + self._forcing
         self._gather = int(config.lanes > _FLAGS_A_CYCLE)
         self.latency = self._fetch - lane.lead + lane.latency + self._gather
         super().__init__({
