@@ -1,0 +1,1 @@
+"""Benches under cocotb: the runner, and the whole core's bench."""

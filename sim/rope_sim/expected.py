@@ -1,0 +1,105 @@
+"""What a core must give for any traffic: the streams' rules around the model's arithmetic."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rope_hdl.config import CoreConfig
+from rope_hdl.errors import RopeError
+from rope_sim import model
+from rope_sim.traffic import AXES_GIVEN, BYPASS, Beats, Response, Traffic, wire_bytes
+
+__all__ = ["difference", "expected", "output_beats", "patience"]
+
+Ints = NDArray[np.int64]
+
+
+def expected(config: CoreConfig, traffic: Traffic) -> Response:
+    """The output and status, from reset. Positions that no vector uses are left over."""
+    spec, data = config.spec, _padded(config, traffic.data)
+    x = data.elements.reshape(-1, spec.head_dim)
+    beats, positions, counts = _tokens(config, traffic.positions, len(x))
+    bypass = (beats["flags"] & BYPASS).astype(np.bool_)
+    outside = np.abs(positions).max(axis=0) >= spec.context
+    bad = ~bypass & (outside | (beats["profile"] >= len(spec.profiles)))
+
+    y, saturated = np.zeros(x.shape, config.output_dtype), False
+    copied = np.repeat(bypass, counts)
+    y[copied], saturated = model.copy(config, x[copied])
+    # Tokens alike in profile and size make one tensor.
+    firsts, kinds = counts.cumsum() - counts, counts << 8 | beats["profile"]
+    for kind in np.unique(kinds[~bypass & ~bad]).tolist():
+        (count, profile), chosen = divmod(kind, 256), ~bypass & ~bad & (kinds == kind)
+        vectors = firsts[chosen, None] + np.arange(count)
+        y[vectors], clipped = model.rotate(config, x[vectors], positions[:, chosen], profile)
+        saturated |= clipped
+
+    short = len(data.last) > len(traffic.data.last)
+    flags = {"saturated": saturated, "bad_position": bad.any(), "short_vector": short}
+    status = frozenset(name for name, flag in flags.items() if flag)
+    return Response(data._replace(elements=y.reshape(data.elements.shape)), status)
+
+
+def output_beats(config: CoreConfig, data: Beats) -> int:
+    """How many beats come out for these."""
+    return int(_frames(config, data)[1].sum())
+
+
+def patience(config: CoreConfig) -> int:
+    """Cycles with no beat on any stream that mean a hang: far more than the slowest row takes."""
+    return 2000 + 64 * config.spec.head_dim
+
+
+def difference(config: CoreConfig, got: Response, want: Response) -> str | None:
+    """The first way in which two responses differ, in words. Floats are compared as bits."""
+    count = min(len(got.data.last), len(want.data.last))
+    for name, ours, theirs in zip(("tdata", "tlast", "tuser"), got.data, want.data, strict=True):
+        if not np.array_equal(a := wire_bytes(ours[:count]), b := wire_bytes(theirs[:count])):
+            wrong = np.flatnonzero((a != b).any(axis=1))
+            vector, beat = divmod(int(wrong[0]), config.beats)
+            return (
+                f"{name} differs from the model in {len(wrong):,} of {count:,} beats, first in "
+                f"beat {beat} of vector {vector}: {ours[wrong[0]]} for {theirs[wrong[0]]}"
+            )
+    if len(got.data.last) != len(want.data.last):
+        return f"{len(got.data.last):,} beats came out, not {len(want.data.last):,}"
+    if got.status != want.status:
+        return f"the status is {sorted(got.status)}, not {sorted(want.status)}"
+    return None
+
+
+def _frames(config: CoreConfig, data: Beats) -> tuple[Ints, Ints]:
+    """The beats up to each ``tlast``, and after the final one: as given, and as whole vectors."""
+    lengths = np.diff(np.flatnonzero(data.last) + 1, prepend=0, append=len(data.last))
+    if lengths[-1] % config.beats:
+        raise RopeError("the data stops inside a vector: finish it, or end it with tlast")
+    return lengths, lengths + -lengths % config.beats
+
+
+def _padded(config: CoreConfig, data: Beats) -> Beats:
+    """Fill every vector that ``tlast`` cuts short with zeros, and move ``tlast`` to its end."""
+    lengths, whole = _frames(config, data)
+    ends, padding = whole.cumsum(), whole - lengths
+    places = np.arange(len(data.last)) + np.repeat(padding.cumsum() - padding, lengths)
+    padded = Beats(*(np.zeros((ends[-1], *column.shape[1:]), column.dtype) for column in data))
+    padded.elements[places], padded.user[places] = data.elements, data.user
+    padded.last[ends[:-1] - 1] = True
+    return padded
+
+
+def _tokens(
+    config: CoreConfig, beats: NDArray[np.void], vectors: int
+) -> tuple[NDArray[np.void], Ints, Ints]:
+    """For each position that ``vectors`` reach: its beat, ``[axes, tokens]``, and its vectors."""
+    beats = beats[beats["vectors"] > 0]
+    each = beats["vectors"].astype(np.int64)
+    covered = np.minimum(each * (beats["further"].astype(np.int64) + 1), vectors)
+    if covered.sum() < vectors:
+        raise RopeError(f"the position beats cover {covered.sum():,} of {vectors:,} vectors")
+    used = np.diff(np.minimum(covered.cumsum(), vectors), prepend=0)
+    tokens = -(-used // each)
+    owner = np.repeat(np.arange(len(beats)), tokens)
+    step = np.arange(len(owner)) - (tokens.cumsum() - tokens)[owner]
+    beats, first = beats[owner], beats["position"][owner]
+    others = np.where(beats["flags"] & AXES_GIVEN, beats["axes"].T, first)
+    counts = np.minimum(each[owner], used[owner] - step * each[owner])
+    return beats, np.vstack([first, others]) + step, counts
