@@ -26,7 +26,7 @@ Array = NDArray[Any]
 
 _SUFFIXES = (".npz", ".npy", ".safetensors")
 _POSITIONS = ("positions", "position_ids")
-_BF16 = FLOATS["bf16"].dtype
+_BF16 = FLOATS["bf16"]
 _SAFETENSORS_TYPES = {"F64", "F32", "F16", "BF16"} | {
     k + n for k in "IU" for n in ("8", "16", "32", "64")
 }
@@ -84,7 +84,7 @@ def tensor_writer(path: str | Path) -> Iterator[Callable[[Array], None]]:
         if suffix == ".safetensors":
             save_file({"y": np.ascontiguousarray(y)}, staged)
             return
-        y = y.astype(np.float32) if y.dtype == _BF16 else y
+        y = y.astype(np.float32) if y.dtype.name == "bfloat16" else y
         with staged.open("wb") as file:
             if suffix == ".npz":
                 np.savez(file, y=y)
@@ -153,7 +153,7 @@ def _read_npy(file: IO[bytes], size: int, label: str) -> Array:
         raise RopeError(f"{label} is cut short: {size:,} bytes for {list(shape)}; save it again")
     file.seek(0)
     array = npy.read_array(file, allow_pickle=False)
-    return array.view(_BF16) if bf16 else array
+    return array.view(_BF16.dtype) if bf16 else array
 
 
 def _read_safe(safe: Any, name: str, label: str) -> Array:
@@ -161,4 +161,6 @@ def _read_safe(safe: Any, name: str, label: str) -> Array:
     if header.get_dtype() not in _SAFETENSORS_TYPES:
         raise RopeError(f"{label} holds {header.get_dtype()}; save F16, BF16, F32, F64 or integers")
     check_size(label, header.get_shape())
-    return safe.get_tensor(name)
+    # safetensors asks NumPy for bfloat16 by name, which it knows once the dtype has been made.
+    bf16 = _BF16.dtype if header.get_dtype() == "BF16" else None
+    return np.asarray(safe.get_tensor(name), bf16)

@@ -14,8 +14,7 @@ from rope_fpga.tensors.shapes import as_array, by_token, pieces, positions_by_ax
 from rope_hdl.config import CoreConfig
 from rope_hdl.errors import RopeError
 from rope_hdl.options import option
-from rope_hdl.spec.rope import MAX_CONTEXT
-from rope_hdl.spec.values import whole
+from rope_hdl.spec.values import finite
 from rope_sim import reference
 from rope_sim.model import Rotated
 
@@ -24,7 +23,7 @@ __all__ = ["Backend", "Job", "Progress", "TensorOptions"]
 Array = NDArray[Any]
 Progress = Callable[[int, int], None]
 
-_PIECE = 1 << 20  # Elements. Small enough to need little memory, and large enough to hide set-up.
+_PIECE = 1 << 23  # Elements: few enough to need little memory, and work for several threads.
 
 
 class Backend(Protocol):
@@ -60,8 +59,7 @@ class Job:
         self, core: Core, x: ArrayLike, positions: ArrayLike | None, options: TensorOptions
     ) -> None:
         if positions is None:
-            positions = whole("--start", options.start or 0, -MAX_CONTEXT)
-            core.model.for_positions(positions, positions, 0)  # Refuses one that overflows NumPy.
+            positions = finite("--start", options.start or 0)
         elif options.start is not None:
             raise RopeError("both positions and --start are given; leave one out")
         spec, first = core.config.spec, options.heads_first

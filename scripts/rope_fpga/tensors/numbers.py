@@ -6,7 +6,6 @@ A conversion checks the whole tensor before any of it is rotated, and then works
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -71,8 +70,7 @@ class _Rounded(Conversion):
             _refuse(
                 self._x,
                 lambda part: np.isinf(part.astype(dtype)) & np.isfinite(part),
-                f"beyond {self._config.data}'s ±{float(ml_dtypes.finfo(dtype).max):.6g}; scale it "
-                "down, or choose another --data",
+                f"too large for {self._config.data}; scale it down, or choose another --data",
             )
 
 

@@ -55,7 +55,9 @@ def positions_by_axis(
     if positions.dtype.kind not in "iu":
         _check_whole(positions)
     if positions.ndim == 0:
-        return np.arange(int(positions), int(positions) + tokens)[None, None]
+        # A start that NumPy's integers cannot hold is left as it is, to be refused as too far.
+        start = int(positions) if abs(int(positions)) < 1 << 62 else float(positions)
+        return (start + np.arange(tokens))[None, None]
 
     *leading, length = positions.shape
     readings: list[tuple[int, ...]] = []

@@ -1,0 +1,25 @@
+"""``rope-fpga info``."""
+
+from rope_fpga.cli.console import print_json, print_table, say
+from rope_fpga.cli.options import JsonFlag, with_core
+from rope_fpga.cores import Core
+from rope_fpga.facts import info, presets
+from rope_fpga.report import preset_table, sections
+
+
+@with_core
+def command(core: Core | None, as_json: JsonFlag = False) -> None:
+    """Show what was read from a model, and its core's error bound, speed and cost.
+
+    With no options, list the presets.
+    """
+    facts = info(core) if core else presets()
+    if as_json:
+        print_json(facts)
+        return
+    for number, section in enumerate(sections(facts) if core else [preset_table(facts)]):
+        if number:
+            say()
+        print_table(section.rows, section.header, title=section.title)
+    if not core:
+        say("\n--model also takes a config.json, its folder, a Hugging Face id or a GGUF file.")

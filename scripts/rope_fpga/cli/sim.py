@@ -1,0 +1,55 @@
+"""``rope-fpga sim``."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rope_fpga import simulation
+from rope_fpga.cli.console import print_table, progress
+from rope_fpga.cli.options import with_core
+from rope_fpga.cores import Core
+from rope_fpga.facts import error_unit
+from rope_fpga.report import bound_text
+
+
+@with_core
+def command(
+    core: Core,
+    out: Annotated[Path, typer.Option("--out", "-o", help="For the waveforms.")] = Path(
+        "build/sim"
+    ),
+    tokens: Annotated[int, typer.Option(help="Each has --heads vectors.")] = simulation.TOKENS,
+    seed: Annotated[int, typer.Option(help="Of the vectors, positions and stalls.")] = 0,
+    profile: Annotated[str, typer.Option(help="A profile's name or number.")] = "0",
+    stalls: Annotated[float, typer.Option(help="The chance that a stream pauses in a cycle.")] = 0,
+    view: Annotated[bool, typer.Option("--view", help="Open the waveforms in GTKWave.")] = False,
+) -> None:
+    """Check a core's Verilog under cocotb, against the model and the float64 reference.
+
+    Writes an FST waveform and a GTKWave save file.
+    """
+    with progress(f"Simulating {core.config.spec.name} under cocotb") as report:
+        done = simulation.sim(
+            core, out, tokens=tokens, seed=seed, profile=profile, stalls=stalls, progress=report
+        )
+    print_simulation(core, done)
+    if view:
+        simulation.view(done)
+
+
+def print_simulation(core: Core, done: simulation.Simulation) -> None:
+    unit, (tokens, heads, _) = error_unit(core.config), done.x.shape
+    rows = [
+        ("Checked", f"{tokens:,} tokens × {heads:,} heads, equal to the model bit for bit"),
+        (
+            "Worst error",
+            f"{done.worst_error:.3f} {unit} against the float64 reference; "
+            f"the bound is {bound_text(done.bound, unit)}",
+        ),
+        ("Pairs a cycle", f"{done.pairs_per_cycle:.2f}, and {done.cycles:,} cycles in all"),
+        ("Waveform", done.waveform),
+        ("To see it", shlex.join(["gtkwave", str(done.save_file)])),
+    ]
+    print_table(rows, title="Simulation passed")

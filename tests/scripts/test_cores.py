@@ -1,0 +1,59 @@
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+
+import rope_fpga
+from rope_fpga import RopeError, core
+from rope_hdl.config import Target
+
+
+@pytest.mark.parametrize("name", rope_fpga.__all__)
+def test_every_public_name_exists_and_no_module_hides_it(name):
+    assert getattr(rope_fpga, name) is not None
+    assert not name.islower() or find_spec(f"rope_fpga.{name}") is None
+
+
+@pytest.mark.parametrize(
+    ("arguments", "heavy"),
+    [
+        (["--help"], {"numpy", "rich"}),
+        (["info", "--model", "llama-3.1-8b"], {"ml_dtypes", "transformers", "cocotb", "jinja2"}),
+    ],
+)
+def test_quick_commands_import_nothing_slow(arguments, heavy):
+    command = [sys.executable, "-X", "importtime", "-m", "rope_fpga", *arguments]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.split("|")[-1].strip() for line in log.splitlines()}
+    assert "typer" in imported
+    assert not imported & heavy
+
+
+def test_options_reach_the_model_and_the_hardware():
+    made = core("llama-2-7b", base=5e5, lanes=np.int64(4), target=None)
+    assert made.config.spec.profiles[0].frequencies[1] == pytest.approx(5e5 ** (-1 / 64))
+    assert (made.config.lanes, type(made.config.lanes)) == (4, int)
+    assert made.given == {"base": 5e5, "lanes": 4}
+
+
+def test_options_can_be_changed():
+    first = core("llama-2-7b", lanes=4)
+    assert first.with_options(lanes=None) == core("llama-2-7b")
+    assert first.with_options(context=99).config == core("llama-2-7b", lanes=4, context=99).config
+
+
+def test_a_chip_implies_its_target():
+    assert core(head_dim=8).for_target(Target.ICE40, "up5k").config.target == "ice40"
+    with pytest.raises(RopeError, match="up5k takes a core for the ice40 target, not ecp5"):
+        core(head_dim=8, target="ecp5").for_target(Target.ICE40, "up5k")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"lane": 2}, "unknown option 'lane'.* lanes"), ({"lanes": 1.5}, "--lanes must be a whole")],
+)
+def test_bad_options_are_refused(options, message):
+    with pytest.raises(RopeError, match=message):
+        core(head_dim=8, **options)
