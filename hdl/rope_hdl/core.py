@@ -30,6 +30,11 @@ __all__ = ["Datapath"]
 _CONTROL_CYCLES = 24
 
 
+def _rows_ahead(latency: int, token_cycles: int) -> int:
+    """How many rows must be on order. Any number is safe; this many lose no cycle."""
+    return -(-(latency + _CONTROL_CYCLES) // token_cycles)
+
+
 class Datapath(wiring.Component):
     """The core with plain streams::
 
@@ -62,9 +67,8 @@ class Datapath(wiring.Component):
         self.row_cycles = max(self._pace.cycles, position_cycles(config))
         self.full_rate_vectors = -(-self.row_cycles // config.beats)
 
-        # A bank is busy from the order for its row until the next row is first read.
-        busy = self._source.latency + config.beats + _CONTROL_CYCLES
-        rows_ahead = -(-busy // (self.full_rate_vectors * config.beats))
+        token = self.full_rate_vectors * config.beats
+        rows_ahead = _rows_ahead(self._source.latency + config.beats, token)
         banks = 1 << rows_ahead.bit_length()
 
         self._decoder = PositionDecoder(config, banks)

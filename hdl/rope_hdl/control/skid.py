@@ -19,7 +19,7 @@ class SkidBuffer(wiring.Component):
 
     ``en`` comes in equal copies, one for each region of the pipeline. Each copy's next value
     depends on the copy itself, which stops synthesis from merging them into one slow net. They
-    all start low and rise a cycle later, because an iCE40 register that starts high needs inverters.
+    all start low and rise a cycle later: an iCE40 register that starts high needs inverters.
     """
 
     latency = 1

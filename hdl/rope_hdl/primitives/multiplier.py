@@ -17,7 +17,7 @@ class Multiplier(wiring.Component):
 
     Yosys packs no registers into an inferred MULT18X18D, which halves its clock, so the ``ecp5``
     form instantiates the block. The third register is in the fabric: the way out of the block is
-    too long to share a cycle with an adder. The iCE40's DSP is reached through `DotProduct` instead.
+    too long to share a cycle with an adder. The iCE40's DSP is reached through `DotProduct`.
     """
 
     operand_bits = 18

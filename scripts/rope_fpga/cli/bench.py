@@ -1,0 +1,59 @@
+"""``rope-fpga bench``."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from rope_boards.devices import DEVICES
+from rope_fpga import benchmark
+from rope_fpga.cli.console import note, print_json, print_table, say
+from rope_fpga.cli.options import JsonFlag, with_core
+from rope_fpga.cores import Core
+from rope_hdl.errors import RopeError
+
+_ROW = f"A published row, in place of a core's options: {', '.join(benchmark.ROWS)}."
+_DEVICE = f"One of {', '.join(DEVICES)}. Default: {benchmark.DEVICE}."
+_HEADER = ("Core", "Device", "MHz", "Pairs/cycle", "Mpairs/s", "LUTs", "FFs", "DSPs", "RAMs")
+
+
+@with_core
+def command(
+    core: Core | None,
+    row: Annotated[list[str] | None, typer.Option(help=_ROW, metavar="NAME")] = None,
+    device: Annotated[str | None, typer.Option(help=_DEVICE)] = None,
+    seed: Annotated[list[int] | None, typer.Option(help="Repeat it. Default: 1, 2, 3.")] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Place and route the exported core, and report nextpnr's median clock and the area.
+
+    With no core and no --row, it measures every published row, which takes most of an hour.
+    """
+    if (core and row) or (device and not core):
+        raise RopeError("give --row alone, or a core's options with --device")
+    if core:
+        cases = {core.config.spec.name: (core, device or benchmark.DEVICE)}
+    else:
+        cases = {name: benchmark.standard_row(name) for name in row or benchmark.ROWS}
+
+    results = {}
+    for name, case in cases.items():
+
+        def stage(step: str, name: str = name) -> None:
+            note(f"{name}: {step}")
+
+        results[name] = benchmark.bench(*case, seeds=seed or benchmark.SEEDS, stage=stage)
+    if json:
+        print_json([{"core": name, **asdict(result)} for name, result in results.items()])
+        return
+
+    rows = [
+        (
+            *(name, r.device, f"{r.mhz:.1f}", f"{r.pairs_per_cycle:.2f}"),
+            *(f"{n:,.0f}" for n in (r.mpairs_per_second, r.luts, r.flip_flops, r.dsps, r.rams)),
+        )
+        for name, r in results.items()
+    ]
+    print_table(rows, _HEADER)
+    print_table([(name, r.critical_path) for name, r in results.items()], title="Critical paths")
+    say("These are nextpnr's estimates. It does not time the inside of DSP and RAM blocks.")
