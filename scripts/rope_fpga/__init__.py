@@ -8,11 +8,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rope_fpga.benchmark import bench as bench
+    from rope_fpga.boards import BOARDS as BOARDS
+    from rope_fpga.boards import build as build
+    from rope_fpga.boards import connect as connect
+    from rope_fpga.boards import emulate as emulate
+    from rope_fpga.bundle import export as export
     from rope_fpga.cores import Core as Core
     from rope_fpga.cores import core as core
+    from rope_fpga.demonstration import demo as demo
+    from rope_fpga.facts import info as info
+    from rope_fpga.facts import presets as presets
+    from rope_fpga.integration import component as component
+    from rope_fpga.integration import position_beat as position_beat
+    from rope_fpga.integration import register_writes as register_writes
     from rope_fpga.running import run as run
+    from rope_fpga.simulation import sim as sim
+    from rope_fpga.simulation import view as view
+    from rope_fpga.studies import evaluate as evaluate
+    from rope_fpga.studies import patch as patch
+    from rope_fpga.studies import sweep as sweep
+    from rope_fpga.tensors.files import read_tensors as read_tensors
+    from rope_fpga.tensors.files import write_tensor as write_tensor
     from rope_hdl.errors import CheckFailed as CheckFailed
     from rope_hdl.errors import RopeError as RopeError
+    from rope_hdl.spec import Profile as Profile
 
 # No module of this package may share a name with a call: importing it would hide the call.
 _MODULES = {

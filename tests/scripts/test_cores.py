@@ -20,6 +20,7 @@ def test_every_public_name_exists_and_no_module_hides_it(name):
     ("arguments", "heavy"),
     [
         (["--help"], {"numpy", "rich"}),
+        (["run", "--help"], {"ml_dtypes", "amaranth", "rich"}),
         (["info", "--model", "llama-3.1-8b"], {"ml_dtypes", "transformers", "cocotb", "jinja2"}),
     ],
 )

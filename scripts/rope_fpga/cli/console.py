@@ -8,9 +8,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import typer
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 __all__ = ["note", "print_json", "print_table", "progress", "say"]
 
@@ -33,6 +30,10 @@ def print_table(
     rows: Iterable[Sequence[object]], header: Sequence[str] = (), *, title: str = ""
 ) -> None:
     """Aligned columns, which wrap only on a terminal."""
+    from rich.console import Console  # Here, so that --help does not wait for it.
+    from rich.table import Table
+    from rich.text import Text
+
     console = Console(width=None if sys.stdout.isatty() else 1000)
     table = Table(box=None, show_header=bool(header), padding=(0, 0, 0, 2))
     for name in header:
@@ -55,6 +56,7 @@ def progress(title: str) -> Iterator[Callable[[int, int], None]]:
         yield _logger(title)
         return
     from rich import progress as bars
+    from rich.console import Console
 
     columns = bars.SpinnerColumn(), bars.TextColumn("{task.description}", markup=False)
     meters = bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeElapsedColumn()

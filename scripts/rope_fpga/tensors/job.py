@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rope_fpga.cores import Core
-from rope_fpga.tensors.numbers import conversion
+from rope_fpga.tensors.numbers import BLOCK, conversion
 from rope_fpga.tensors.shapes import as_array, by_token, pieces, positions_by_axis
 from rope_hdl.config import CoreConfig
 from rope_hdl.errors import RopeError
@@ -76,7 +76,7 @@ class Job:
 
     def execute(self, backend: Backend, progress: Progress | None = None) -> Array:
         """The rotated tensor, in the shape of ``x``. ``progress`` is told pairs done, and all."""
-        options, report = self._options, progress or (lambda done, total: None)
+        options, report = self._options, progress or _silence
         numbers = conversion(
             self.config, self.profile, self._x, options.scale, clip=options.allow_saturation
         )
@@ -98,7 +98,7 @@ class Job:
 
         with np.errstate(over="ignore", invalid="ignore"):  # Conversions look for both.
             numbers.check()
-            return self._in_pieces(convert, numbers.dtype, report)
+            return self._in_pieces(convert, numbers.dtype, _PIECE, report)
 
     def exact(self, progress: Progress | None = None) -> NDArray[np.float64]:
         """The formula in float64 and in the units of `execute`, with nothing rounded or clipped."""
@@ -110,16 +110,25 @@ class Job:
         with np.errstate(over="ignore", invalid="ignore"):
             if not self.config.float_format and self._x.dtype.kind not in "iu":
                 conversion(self.config, self.profile, self._x, None, clip=True).check()
-            return self._in_pieces(rotate, np.dtype(np.float64), progress or (lambda *_: None))
+            return self._in_pieces(rotate, np.dtype(np.float64), BLOCK, progress or _silence)
 
     def _in_pieces(
-        self, rotate: Callable[[Array, Array, int], Array], dtype: np.dtype[Any], report: Progress
+        self,
+        rotate: Callable[[Array, Array, int], Array],
+        dtype: np.dtype[Any],
+        size: int,
+        report: Progress,
     ) -> Array:
         y, done = np.empty(self._x.shape, dtype), 0
         source, result = self._by_token(self._x), self._by_token(y)
-        for index in pieces(self.shape, _PIECE):
-            piece, positions = source[index], self._positions[:, index[0], index[1]]
-            result[index] = rotate(piece, positions.astype(np.int64), done)
+        for index in pieces(self.shape, size):
+            piece = source[index].reshape(-1, *source[index].shape[2:])
+            positions = self._positions[:, *index[:2]].reshape(-1, len(piece)).astype(np.int64)
+            result[index] = rotate(piece, positions, done).reshape(result[index].shape)
             done += piece.size // 2
             report(done, self.pairs)
         return y
+
+
+def _silence(done: int, total: int) -> None:
+    pass

@@ -9,18 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rope_fpga.tensors.shapes import pieces
 from rope_hdl.config import CoreConfig
 from rope_hdl.errors import RopeError
 from rope_hdl.spec.values import positive
 from rope_sim.bound import safe_input
 
-__all__ = ["Conversion", "conversion"]
+__all__ = ["BLOCK", "Conversion", "conversion"]
 
 Array = NDArray[Any]
 Rotate = Callable[[Array], Array]
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
-_PIECE = 1 << 16
+BLOCK = 1 << 16  # Elements whose temporaries stay in the processor's cache.
 
 
 class Conversion:
@@ -92,20 +93,32 @@ class _Scaled(Conversion):
             raise RopeError("at this output width any input can saturate; raise --out-bits")
 
     def apply(self, piece: Array, rotate: Rotate) -> Array:
-        wide = piece.astype(np.promote_types(piece.dtype, np.float32), copy=False)
+        whole, y = (
+            np.empty(piece.shape, self._config.input_dtype),
+            np.empty(piece.shape, self.dtype),
+        )
+        blocks, scales = list(pieces(piece.shape, BLOCK)), []
+        for block in blocks:
+            whole[block], scale = self._to_integers(piece[block])
+            scales.append(scale)
+        turned = rotate(whole)
+        for block, scale in zip(blocks, scales, strict=True):
+            y[block] = turned[block] * (2.0**self._config.out_shift / scale)
+            if np.isinf(y[block]).any():
+                raise RopeError(
+                    f"x reaches {_peak(self._x):.6g}, and results must fit float32's "
+                    f"±{_FLOAT32_MAX:.6g}; scale x down"
+                )
+        return y
+
+    def _to_integers(self, part: Array) -> tuple[Array, Array | float]:
+        """Whole numbers, and what ``part`` was multiplied by to get them."""
+        wide = part.astype(np.promote_types(part.dtype, np.float32), copy=False)
         fraction, exponent = np.frexp(np.abs(wide).max(axis=-1, keepdims=True))
         top, bits = np.frexp(self._limit)
-        shift = int(bits) - exponent - (fraction > top)
-        y = rotate(np.rint(np.ldexp(wide, shift)).astype(self._config.input_dtype))
-        return self._finite(np.ldexp(y.astype(np.float32), self._config.out_shift - shift))
-
-    def _finite(self, y: Array) -> Array:
-        if not np.isfinite(y).all():
-            raise RopeError(
-                f"x reaches {_peak(self._x):.6g}, and results must fit float32's "
-                f"±{_FLOAT32_MAX:.6g}; scale x down"
-            )
-        return y
+        # Anything too small for the largest float64 scale is zero as a float32 anyway.
+        scale = np.ldexp(1.0, np.minimum(int(bits) - exponent - (fraction > top), 1023))
+        return np.rint(wide * scale), scale
 
 
 class _FixedScale(_Scaled):
@@ -128,9 +141,8 @@ class _FixedScale(_Scaled):
                 "or pass --allow-saturation",
             )
 
-    def apply(self, piece: Array, rotate: Rotate) -> Array:
-        y = rotate(self._clipped(self._whole(piece)).astype(self._range.dtype))
-        return self._finite((y * (2.0**self._config.out_shift / self._scale)).astype(np.float32))
+    def _to_integers(self, part: Array) -> tuple[Array, Array | float]:
+        return self._clipped(self._whole(part)), self._scale
 
     def saturation(self) -> str:
         peak = _peak(self._x)
@@ -165,7 +177,7 @@ def conversion(
 def _parts(x: Array) -> Iterator[Array]:
     """All of ``x`` in C order, a little at a time."""
     flags: Any = ["external_loop", "buffered", "zerosize_ok"]
-    yield from np.nditer(x, flags, order="C", buffersize=_PIECE)  # type: ignore[misc]
+    yield from np.nditer(x, flags, order="C", buffersize=BLOCK)
 
 
 def _peak(x: Array) -> float:

@@ -1,6 +1,7 @@
 """Which axis is which. Everything becomes ``[batch, tokens, heads, head_dim]``, without a copy."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -83,15 +84,15 @@ def positions_by_axis(
     return positions.reshape(*readings[0], tokens)
 
 
-def pieces(shape: tuple[int, ...], elements: int) -> Iterator[tuple[Array, Array, slice]]:
-    """Indices that cut ``[batch, tokens, heads, head_dim]`` into ``[tokens, heads, head_dim]``."""
-    batch, tokens, heads, head_dim = shape
-    group = max(1, min(heads, elements // head_dim))
-    rows = max(1, elements // (group * head_dim))
-    for first in range(0, batch * tokens, rows):
-        sequence, token = np.divmod(np.arange(first, min(first + rows, batch * tokens)), tokens)
-        for head in range(0, heads, group):
-            yield sequence, token, slice(head, head + group)
+def pieces(shape: tuple[int, ...], elements: int) -> Iterator[tuple[slice, ...]]:
+    """Indices that cut an array into blocks of at most ``elements``, or of one vector."""
+    *outer, size = shape
+    cuts: list[list[slice]] = []
+    for length in reversed(outer):
+        step = max(1, min(length, elements // size))
+        cuts.insert(0, [slice(first, first + step) for first in range(0, length, step)])
+        size *= max(length, 1)
+    return product(*cuts)
 
 
 def _check_whole(positions: Array) -> None:

@@ -15,7 +15,6 @@ from safetensors.numpy import load_file
 
 import rope_fpga
 from rope_fpga import CheckFailed, core, simulation
-from rope_fpga.cli import COMMANDS
 from rope_fpga.cores import HARDWARE_OPTIONS, MODEL_OPTIONS
 from rope_sim import engines
 
@@ -27,7 +26,7 @@ def model(positions=None, **options):
     return rope_fpga.run(core(head_dim=8), X, positions, engine="model", **options).tolist()
 
 
-@pytest.mark.parametrize("command", [name for name in COMMANDS if name not in ("device", "sweep")])
+@pytest.mark.parametrize("command", ["demo", "info", "run", "sim", "export", "build", "device run"])
 def test_every_command_takes_every_option_of_a_core(cli, command):
     flags = set(re.findall(r"--([\w-]+)", cli(command, "--help").out))
     assert {n.replace("_", "-") for n in ("model", *MODEL_OPTIONS, *HARDWARE_OPTIONS)} <= flags
