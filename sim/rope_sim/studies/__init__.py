@@ -1,0 +1,1 @@
+"""What precision costs: against float64 (the sweep), and to a language model (``llm``)."""

@@ -1,0 +1,11 @@
+"""A transformers model whose RoPE is done elsewhere. Importing this package needs torch."""
+
+from importlib.util import find_spec
+
+from rope_hdl.errors import RopeError
+
+if not find_spec("torch"):
+    raise RopeError(
+        "running a language model needs torch: install the llm extra, with "
+        "pip install 'rope-fpga[llm]', or in a checkout with ./run --extra llm"
+    )

@@ -1,0 +1,3 @@
+from tests.scripts.conftest import cli, refused
+
+__all__ = ["cli", "refused"]
