@@ -1,0 +1,109 @@
+"""The tools' steps from a board's top level to its bitstream, in one folder."""
+
+import json
+import re
+from pathlib import Path
+
+from rope_boards.gateware.system import SLOW_PARTS
+from rope_boards.gateware.top import Top
+from rope_boards.place import Placement, place
+from rope_boards.pll import PllSetting
+from rope_boards.table import Board
+from rope_hdl.config import Target
+from rope_hdl.errors import CheckFailed, RopeError
+from rope_hdl.synthesis import STOCK_SCRIPT
+from rope_hdl.yowasp import run_tool, yosys
+
+__all__ = ["BITSTREAM_SUFFIX", "Flow", "TooMuchLogic"]
+
+BITSTREAM_SUFFIX = {Target.ICE40: ".bin", Target.ECP5: ".bit"}
+
+_CROWDED = 0.9  # Above this share of the logic, a failure to place or route is put down to size.
+
+
+class TooMuchLogic(RopeError):
+    """Unlike DSP and RAM blocks, logic can be counted only after synthesis."""
+
+
+class Flow:
+    """Every file in ``folder`` is named ``top``. ``log`` is nextpnr's.
+
+    amaranth-boards gives the pin constraints, and the options of nextpnr and of the packer.
+    """
+
+    def __init__(self, top: Top, board: Board, folder: Path, seed: int) -> None:
+        self._board, self._target = board, board.device.target
+        self._folder, self._seed, self.log = folder, seed, folder / f"place-{seed}.log"
+        plan = board.new_platform().prepare(top, "top", emit_src=False)
+        plan.extract(folder)
+        _, nextpnr, self._packer, *_ = json.loads(plan.files["build_top.json"])["commands"]
+        # nextpnr --quiet --log FILE CHIP... --json FILE --pcf|--lpf FILE --asc|--textcfg FILE
+        self._chip = nextpnr[nextpnr.index("--log") + 2 : nextpnr.index("--json")]
+        self._pins, self._output = nextpnr[-4:-2], nextpnr[-2:]
+
+    def synthesise(self) -> None:
+        """ABC lets every path in a module grow as long as the longest, to save area. So the slow
+        parts stay modules of their own until it has run, or they would slow the core."""
+        slow = " ".join(f"top.system.{part}" for part in SLOW_PARTS)
+        steps = (
+            "read_rtlil top.il",
+            f"setattr -mod -set keep_hierarchy 1 {slow}",
+            f"{STOCK_SCRIPT[self._target]} -top top",
+            f"setattr -mod -unset keep_hierarchy {slow}",
+            "flatten -noscopeinfo",
+            "hierarchy -top top",
+            "write_json top.json",
+        )
+        yosys("; ".join(steps), cwd=self._folder)
+
+    def route(self) -> Placement:
+        arguments = (*self._chip, *self._pins, *self._output)
+        if self._target is Target.ICE40:
+            arguments += ("--write", "routed.json")
+        try:
+            placed = place(self._folder, self._target, "top.json", *arguments, seed=self._seed)
+        except CheckFailed:
+            log = self.log.read_text() if self.log.exists() else ""
+            if used := re.search(r"(?:ICESTORM_LC|TRELLIS_COMB): +(\d+)/", log):
+                self._check_logic(int(used[1]), _CROWDED)
+            raise
+        self._check_logic(placed.luts, 1)  # nextpnr takes a 12F for the 25F whose die it shares.
+        return placed
+
+    def retune(self, pll: PllSetting) -> None:
+        """Give the routed design's PLL other dividers. No cell or wire moves."""
+        (self._retune_ice40 if self._target is Target.ICE40 else self._retune_ecp5)(pll)
+
+    def pack(self) -> None:
+        run_tool(*self._packer, cwd=self._folder)
+
+    def _retune_ice40(self, pll: PllSetting) -> None:
+        """The dividers are nameless bits in nextpnr's output, so nextpnr writes that again."""
+        routed = self._folder / "routed.json"
+        design = json.loads(routed.read_bytes())
+        (module,) = design["modules"].values()
+        (cell,) = (c for c in module["cells"].values() if c["type"] == "ICESTORM_PLL")
+        for name, (value, width) in pll.parameters.items():
+            cell["parameters"][name] = f"{value:0{width}b}"
+        routed.write_text(json.dumps(design))
+        options = ("--json", routed.name, "--no-pack", "--no-place", "--no-route", "--quiet")
+        run_tool("nextpnr-ice40", *self._chip, *options, *self._output, cwd=self._folder)
+
+    def _retune_ecp5(self, pll: PllSetting) -> None:
+        """Here the output names them, and nextpnr loses settings when it reads its own JSON."""
+        config = self._folder / self._output[-1]
+        text = config.read_text()
+        for name, (value, _) in pll.parameters.items():
+            stored = value - name.endswith("_DIV")  # A divider is kept as one less.
+            text, found = re.subn(f"(?m)^(word: {name}) [01]{{7}}$", rf"\1 {stored:07b}", text)
+            if found != 1:
+                raise CheckFailed(f"nextpnr's output has {found} settings of {name}; give --clock")
+        config.write_text(text)
+
+    def _check_logic(self, used: int, share: float) -> None:
+        if used > share * (available := self._board.device.luts):
+            raise TooMuchLogic(
+                f"this core, its self-test and its link take {used:,} logic cells, which cannot be "
+                f"placed in the {self._board.title}'s {available:,}: use fewer lanes, a larger "
+                "board, or a core with fewer options"
+            )

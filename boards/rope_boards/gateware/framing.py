@@ -1,0 +1,150 @@
+"""SLIP frames with a CRC-32, in both directions."""
+
+from typing import Any
+
+import sliplib
+from amaranth import Cat, ClockSignal, Const, Instance, Module, Mux, Signal, Value
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
+from amaranth.lib.wiring import In, Out
+
+from rope_boards.protocol import BUFFER_BYTES, CRC_BYTES
+from rope_hdl.config import Target
+from rope_hdl.pipeline import Pipeline
+from rope_hdl.primitives.ram import Ram, tiling
+
+__all__ = ["SYMBOL", "Inbox", "Outbox", "buffer_rams"]
+
+_END, _ESC = sliplib.END[0], sliplib.ESC[0]
+_ESC_END, _ESC_ESC = sliplib.ESC_END[0], sliplib.ESC_ESC[0]
+
+SYMBOL: Any = data.StructLayout({"byte": 8, "end": 1})
+
+
+def buffer_rams(target: Target) -> int:
+    """Block RAMs in an `Inbox`. The UP5K lends one of its SPRAMs, which no core can use."""
+    return 0 if target is Target.ICE40 else tiling(target, SYMBOL.size, BUFFER_BYTES).blocks
+
+
+class Inbox(wiring.Component):
+    """Gives the contents of each good frame, and then one symbol with ``end`` and no byte.
+
+    A frame is written to the buffer as it comes, and shown only once its CRC has matched. One
+    that is damaged or does not fit is forgotten, so nothing downstream ever sees part of a frame.
+    """
+
+    valid: Signal
+    byte: Signal
+    o: Any
+
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        super().__init__({"valid": In(1), "byte": In(8), "o": Out(stream.Signature(SYMBOL))})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        pipe = Pipeline(m)
+        m.submodules.crc = crc = CRC32_ISO_HDLC(data_width=8).create()
+
+        escaped = Signal()
+        is_end, is_escape = self.byte == _END, self.byte == _ESC
+        with m.If(self.valid):
+            m.d.sync += escaped.eq(is_escape)
+        byte = pipe.reg("plain", Mux(escaped, Mux(self.byte == _ESC_END, _END, _ESC), self.byte))
+        arrived = pipe.reg("arrived", self.valid & ~is_end & ~is_escape)
+        ended = pipe.reg("ended", self.valid & is_end)
+        m.d.comb += [crc.data.eq(byte), crc.valid.eq(arrived), crc.start.eq(ended)]
+
+        head, shown, tail = (Signal(range(BUFFER_BYTES), name=n) for n in ("head", "shown", "tail"))
+        length, overflowed, marking = Signal(CRC_BYTES + 1), Signal(), Signal()
+        full = pipe.reg("full", (head + 1)[:-1] == tail)
+        good = pipe.reg("good", crc.match_detected & length[-1] & ~overflowed)
+        writing = arrived & ~full | marking
+        m.d.sync += marking.eq(ended & good)
+        with m.If(ended):
+            # The end mark goes where the CRC began.
+            m.d.sync += [head.eq(Mux(good, head - CRC_BYTES, shown)), length.eq(0)]
+            m.d.sync += overflowed.eq(0)
+        with m.Elif(writing):
+            m.d.sync += head.eq(head + 1)
+        with m.If(arrived):
+            m.d.sync += [length.eq(Cat(1, length)), overflowed.eq(overflowed | full)]
+        with m.If(pipe.reg("marked", marking)):
+            m.d.sync += shown.eq(head)
+
+        fetching = Signal()
+        reading = ~fetching & ~writing & (tail != shown)
+        word, latency = self._buffer(m, writing, Mux(writing, head, tail), Cat(byte, marking))
+        with m.If(reading):
+            m.d.sync += [fetching.eq(1), tail.eq(tail + 1)]
+        with m.If(pipe.delay("read", reading, latency)):
+            m.d.sync += [self.o.valid.eq(1), self.o.p.eq(word)]
+        with m.If(self.o.valid & self.o.ready):
+            m.d.sync += [self.o.valid.eq(0), fetching.eq(0)]
+        return m
+
+    def _buffer(self, m: Module, write: Value, address: Value, word: Value) -> tuple[Value, int]:
+        """A memory with one port. Returns what it reads, and how many cycles that takes."""
+        if self._target is not Target.ICE40:
+            m.submodules.buffer = ram = Ram(self._target, width=len(word), depth=BUFFER_BYTES)
+            m.d.comb += [
+                ram.read_address.eq(address),
+                ram.write_address.eq(address),
+                ram.write_enable.eq(write),
+                ram.write_data.eq(word),
+            ]
+            return ram.read_data, ram.latency
+        read = Signal(16)
+        m.submodules.buffer = Instance(
+            "SB_SPRAM256KA",
+            i_CLOCK=ClockSignal(),
+            i_ADDRESS=Cat(address, Const(0, 14 - len(address))),
+            i_DATAIN=Cat(word, Const(0, 16 - len(word))),
+            i_MASKWREN=Const(0b1111),
+            i_WREN=write,
+            i_CHIPSELECT=1,
+            i_STANDBY=0,
+            i_SLEEP=0,
+            i_POWEROFF=1,  # Active low.
+            o_DATAOUT=read,
+        )
+        return read[: len(word)], 1
+
+
+class Outbox(wiring.Component):
+    """Frames what it is given. Here ``end`` goes with a frame's last byte."""
+
+    i: Any
+    o: Any
+
+    def __init__(self) -> None:
+        super().__init__({"i": In(stream.Signature(SYMBOL)), "o": Out(stream.Signature(8))})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.crc = crc = CRC32_ISO_HDLC(data_width=8).create()
+        i, o, byte, literal = self.i, self.o, Signal(8), Signal()
+        closing = Signal(CRC_BYTES + 1)  # One-hot: the CRC's bytes, and then END.
+
+        m.d.comb += [
+            i.ready.eq(~o.valid & (closing == 0)),
+            crc.data.eq(byte),
+            crc.valid.eq(Pipeline(m).reg("taken", i.valid & i.ready)),
+            crc.start.eq(closing[-1]),
+        ]
+        check = Const(0, 8)
+        for n in range(CRC_BYTES):
+            check |= Mux(closing[n], crc.crc.word_select(n, 8), 0)
+
+        escaping = ~literal & ((byte == _END) | (byte == _ESC))
+        m.d.comb += o.p.eq(Mux(escaping, _ESC, byte))
+        with m.If(o.valid):
+            with m.If(o.ready):
+                m.d.sync += [o.valid.eq(escaping), byte.eq(Mux(byte == _END, _ESC_END, _ESC_ESC))]
+        with m.Elif(closing != 0):
+            m.d.sync += [o.valid.eq(1), byte.eq(Mux(closing[-1], _END, check))]
+            m.d.sync += [literal.eq(closing[-1]), closing.eq(closing << 1)]
+        with m.Else():
+            m.d.sync += [o.valid.eq(i.valid), byte.eq(i.p.byte)]
+            m.d.sync += [literal.eq(0), closing.eq(i.valid & i.p.end)]
+        return m

@@ -1,0 +1,140 @@
+"""Answers the host's requests."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from rope_boards.gateware.framing import SYMBOL
+from rope_boards.gateware.socket import PIECE
+from rope_boards.protocol import BUFFER_BYTES, TAG_BYTES, Command, Sizes
+from rope_hdl.logic import lookup
+from rope_hdl.pipeline import Pipeline
+
+__all__ = ["Server"]
+
+
+class Server(wiring.Component):
+    """Gives one reply on ``o`` for each request on ``i``, whatever the request holds.
+
+    The core is reset between requests, so none can affect another. That reset lasts while the
+    next reply's tag is sent, which is long enough for both clock domains.
+    """
+
+    i: Any
+    o: Any
+    pieces: Any
+    results: Any
+    saturated: Signal
+    # To and from the `Supervisor`.
+    test: Signal
+    serving: Signal
+    progress: Signal
+    idle: Signal
+    stuck: Signal
+    passed: Signal
+    hung: Signal
+
+    def __init__(self, sizes: Sizes, identity: bytes) -> None:
+        self._sizes, self._identity = sizes, identity
+        super().__init__({
+            "i": In(stream.Signature(SYMBOL)),
+            "o": Out(stream.Signature(SYMBOL)),
+            "pieces": Out(stream.Signature(PIECE)),
+            "results": In(stream.Signature(8)),
+            **dict.fromkeys(("test", "serving", "progress"), Out(1)),
+            **dict.fromkeys(("saturated", "idle", "stuck", "passed", "hung"), In(1)),
+        })  # fmt: skip
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i, o, index = self.i, self.o, Signal(range(len(self._identity)))
+        saturated, stuck = Signal(), Signal()
+        at_end, sent = i.valid & i.p.end, o.valid & o.ready
+        drained = self._records(m)
+        # `index` stands still for longer than this takes, because `o` is never ready twice running.
+        fact = Pipeline(m).reg("fact", lookup(list(self._identity), index, 8))
+
+        with m.If(sent):
+            m.d.sync += index.eq(index + 1)
+        with m.FSM() as fsm:
+            with m.State("echo"):
+                m.d.comb += [o.valid.eq(self.idle & i.valid & ~i.p.end), o.p.byte.eq(i.p.byte)]
+                m.d.comb += i.ready.eq(sent)
+                m.d.sync += [saturated.eq(0), stuck.eq(0)]
+                with m.If(at_end):
+                    m.next = "skip"
+                with m.Elif(sent & (index == TAG_BYTES)):
+                    m.d.sync += index.eq(0)
+                    with m.Switch(i.p.byte):
+                        for command in Command:
+                            with m.Case(command):
+                                m.next = command.name
+                        with m.Default():
+                            m.next = "skip"
+            with m.State(Command.INFO.name):
+                m.d.comb += [o.valid.eq(1), o.p.byte.eq(fact)]
+                with m.If(sent & (index == len(self._identity) - 1)):
+                    m.next = "skip"
+            with m.State(Command.SELF_TEST.name):
+                m.d.comb += self.test.eq(1)
+                m.next = "skip"
+            with m.State(Command.ROTATE.name):
+                m.d.comb += [
+                    self.pieces.valid.eq(i.valid & ~i.p.end),
+                    i.ready.eq(self.pieces.ready & ~i.p.end),
+                    o.valid.eq(self.results.valid),
+                    o.p.byte.eq(self.results.p),
+                    self.results.ready.eq(o.ready),
+                ]
+                m.d.sync += [saturated.eq(self.saturated), stuck.eq(self.stuck)]
+                with m.If(at_end & drained | self.stuck):
+                    m.next = "skip"
+            with m.State("skip"):
+                m.d.comb += i.ready.eq(1)
+                with m.If(at_end):
+                    m.next = "status"
+            with m.State("status"):
+                status = Cat(self.passed, saturated, stuck | self.hung)  # As in `Status`.
+                m.d.comb += [o.valid.eq(self.idle), o.p.byte.eq(status), o.p.end.eq(1)]
+                m.d.sync += index.eq(0)
+                with m.If(sent):
+                    m.next = "echo"
+        m.d.comb += self.serving.eq(fsm.ongoing(Command.ROTATE.name))
+        return m
+
+    def _records(self, m: Module) -> Value:
+        """Cuts records into pieces. Returns whether every beat that went in has come out."""
+        sizes, pieces, pipe = self._sizes, self.pieces, Pipeline(m)
+        in_vectors, vectors = Signal(), Signal(4)
+        byte = Signal(range(max(sizes.header, sizes.beat_in)))
+        beat = Signal(range(sizes.config.beats))
+        returned, owed = Signal(range(sizes.beat_out)), Signal(range(BUFFER_BYTES // sizes.beat_in))
+
+        last = byte == Mux(in_vectors, sizes.beat_in - 1, sizes.header - 1)
+        m.d.comb += [
+            pieces.p.byte.eq(self.i.p.byte),
+            pieces.p.header.eq(~in_vectors),
+            pieces.p.last.eq(last),
+        ]
+        given, got = pieces.valid & pieces.ready, self.results.valid & self.results.ready
+        with m.If(given):
+            m.d.sync += byte.eq(Mux(last, 0, byte + 1))
+            with m.If(~in_vectors & (byte == 0)):
+                m.d.sync += vectors.eq(pieces.p.byte)
+            with m.Elif(~in_vectors & last):
+                m.d.sync += in_vectors.eq(vectors != 0)
+            with m.Elif(last & (beat == sizes.config.beats - 1)):
+                m.d.sync += [beat.eq(0), vectors.eq(vectors - 1), in_vectors.eq(vectors != 1)]
+            with m.Elif(last):
+                m.d.sync += beat.eq(beat + 1)
+
+        whole = returned == sizes.beat_out - 1
+        with m.If(got):
+            m.d.sync += returned.eq(Mux(whole, 0, returned + 1))
+        went, came = pipe.reg("went", given & in_vectors & last), pipe.reg("came", got & whole)
+        m.d.sync += [owed.eq(owed + went - came), self.progress.eq(given | got)]
+        with m.If(~self.serving):
+            m.d.sync += Cat(in_vectors, byte, beat, returned, owed).eq(0)
+        return (owed == 0) & ~went

@@ -1,0 +1,129 @@
+"""The top level: oscillator, PLL, LEDs and serial pins around the `System`."""
+
+from typing import Any
+
+from amaranth import ClockDomain, ClockSignal, Const, Elaboratable, Instance, Module, Signal, Value
+from amaranth.build import Attrs, Pins, Resource
+from amaranth.lib import io
+from amaranth_boards.resources import UARTResource
+
+from rope_boards.gateware.system import System
+from rope_boards.pll import PllSetting
+from rope_boards.table import Board, Oscillator
+from rope_hdl.config import Target
+
+__all__ = ["Top"]
+
+
+class Top(Elaboratable):
+    """For ``board``'s own platform. Its two clock domains are as `System` describes them."""
+
+    def __init__(self, system: System, board: Board, pll: PllSetting) -> None:
+        self._system, self._board, self._pll = system, board, pll
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        system, board = self._system, self._board
+        m.domains.sync = ClockDomain()
+        m.domains.link = ClockDomain(reset_less=True)
+        m.submodules.system = system
+        self._clocks(m, platform)
+
+        levels: dict[str, Value] = {board.leds[0]: system.passed, board.leds[1]: system.alarm}
+        if len(levels) == 1:
+            levels = dict.fromkeys(levels, system.passed | system.alarm)
+        _light(m, platform, levels)
+
+        if board.uart_on_flash:
+            # The UPduino's FT232H meets the flash's clock and data in; the flash must not listen.
+            attrs = Attrs(IO_STANDARD="SB_LVCMOS")
+            deselect = Resource("flash_deselect", 0, Pins("16", dir="o"), attrs)
+            platform.add_resources([UARTResource(0, rx="15", tx="14", attrs=attrs), deselect])
+            _output(m, platform.request("flash_deselect", dir="-"), Const(1))
+        if board.serial:
+            uart = platform.request("uart", dir="-")
+            _output(m, uart.tx, system.tx)
+            m.d.comb += system.rx.eq(_input(m, uart.rx))
+        return m
+
+    def _clocks(self, m: Module, platform: Any) -> None:
+        board, locked = self._board, self._system.locked
+        core, link = ClockSignal(), ClockSignal("link")
+        dividers = {f"p_{name}": Const(*value) for name, value in self._pll.parameters.items()}
+        ice40 = {"p_FEEDBACK_PATH": "SIMPLE", "i_RESETB": 1, "i_BYPASS": 0, "o_LOCK": locked}
+
+        if board.oscillator is Oscillator.PLL_PAD:
+            # The pad has no input buffer of its own then: port A passes it on.
+            m.submodules.pll = Instance(
+                "SB_PLL40_2_PAD",
+                i_PACKAGEPIN=platform.request(board.clock, dir="-").io,
+                o_PLLOUTGLOBALA=link,
+                o_PLLOUTGLOBALB=core,
+                p_PLLOUT_SELECT_PORTB="GENCLK",
+                **ice40,
+                **dividers,
+            )
+            return
+
+        if board.oscillator is Oscillator.INTERNAL:
+            m.submodules.oscillator = Instance(
+                board.clock, p_CLKHF_DIV="0b10", i_CLKHFEN=1, i_CLKHFPU=1, o_CLKHF=link
+            )
+        else:
+            m.d.comb += link.eq(_input(m, platform.request(board.clock, dir="-")))
+
+        if board.device.target is Target.ICE40:
+            m.submodules.pll = Instance(
+                "SB_PLL40_CORE",
+                i_REFERENCECLK=link,
+                o_PLLOUTGLOBAL=core,
+                p_PLLOUT_SELECT="GENCLK",
+                **ice40,
+                **dividers,
+            )
+            return
+
+        feedback = Signal()
+        m.submodules.pll = Instance(
+            "EHXPLLL",
+            i_CLKI=link,
+            i_CLKFB=feedback,
+            i_RST=0,
+            i_STDBY=0,
+            o_CLKOP=feedback,
+            o_CLKOS=core,
+            o_LOCK=locked,
+            p_FEEDBK_PATH="CLKOP",
+            p_CLKOP_ENABLE="ENABLED",
+            p_CLKOS_ENABLE="ENABLED",
+            # The loop filter that ecppll sets at every frequency.
+            a_ICP_CURRENT="12",
+            a_LPF_RESISTOR="8",
+            a_MFG_ENABLE_FILTEROPAMP="1",
+            a_MFG_GMCREF_SEL="2",
+            **dividers,
+        )
+
+
+def _light(m: Module, platform: Any, levels: dict[str, Value]) -> None:
+    """Drive the LEDs named in ``levels``. The other colours of an RGB LED stay dark."""
+    for resource in dict.fromkeys(":".join(led.split(":")[:2]) for led in levels):
+        name, number = resource.split(":")
+        port = platform.request(name, int(number), dir="-")
+        if resource in levels:
+            _output(m, port, levels[resource])
+        else:
+            for colour in "rgb":
+                _output(m, getattr(port, colour), levels.get(f"{resource}:{colour}", Const(0)))
+
+
+def _output(m: Module, port: Any, level: Value) -> None:
+    buffer = io.Buffer("o", port)
+    m.submodules += buffer
+    m.d.comb += buffer.o.eq(level)
+
+
+def _input(m: Module, port: Any) -> Value:
+    buffer = io.Buffer("i", port)
+    m.submodules += buffer
+    return buffer.i

@@ -1,0 +1,85 @@
+"""The self-test in software: its traffic, and the CRC that the model says it must give."""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from rope_boards.protocol import RECORD_VECTORS, Sizes
+from rope_hdl.config import CoreConfig
+from rope_sim import model
+from rope_sim.traffic import pack_elements
+
+__all__ = [
+    "DATA_SEED",
+    "HEADERS",
+    "HEADER_SEED",
+    "NOISE_BITS",
+    "STIR",
+    "Expected",
+    "expected",
+    "noise_step",
+]
+
+HEADERS = 256  # Records in the test: each has its own position, profile and number of vectors.
+NOISE_BITS = 23
+HEADER_SEED = 0x2B5C93
+DATA_SEED = 0x61D4A7
+STIR = 13  # In the test, each bit of a window also takes in the one this far above it.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Expected:
+    beats: int
+    crc: int
+
+
+def noise_step(state: Any) -> Any:
+    """Eight steps of PRBS-23 (x^23 + x^18 + 1), on an integer or a signal."""
+    return (state << 8 | (state >> 15 ^ state >> 10) & 0xFF) & (1 << NOISE_BITS) - 1
+
+
+def expected(config: CoreConfig) -> Expected:
+    """Byte ``n`` of output beat ``t`` is XORed into byte ``t + n`` of the stream under the CRC."""
+    sizes, spec = Sizes(config), config.spec
+    headers = [_header(sizes, w) for w in islice(_windows(sizes.header, HEADER_SEED), HEADERS)]
+    counts, profiles, *axes = np.array(headers).T
+    profiles, positions = np.repeat(profiles, counts), np.repeat(axes, counts, axis=1)
+
+    beats = len(profiles) * config.beats
+    words = list(islice(_windows(sizes.beat_in, DATA_SEED), beats))
+    raw = b"".join(word.to_bytes(sizes.beat_in, "little") for word in words)
+    x = np.frombuffer(raw, config.input_dtype).reshape(-1, 1, spec.head_dim)
+    y = np.zeros(x.shape, config.output_dtype)  # An unknown profile gives zeros.
+    for number in range(len(spec.profiles)):
+        chosen = profiles == number
+        y[chosen] = model.rotate(config, x[chosen], positions[:, chosen], number).y
+
+    elements = pack_elements(y.reshape(beats, -1), config.output_stride)
+    given = np.frombuffer(raw, np.uint8).reshape(beats, -1)
+    bits = np.unpackbits(given, axis=1, bitorder="little")
+    user = np.packbits(bits[:, np.arange(config.user_bits) % bits.shape[1]], 1, bitorder="little")
+    stream = np.zeros(beats, np.uint8)
+    for n, column in enumerate(np.hstack([elements, user]).T):
+        stream[n:] ^= column[: beats - n]
+    return Expected(beats=beats, crc=zlib.crc32(stream.tobytes()))
+
+
+def _windows(size: int, state: int) -> Iterator[int]:
+    """What a `Window` of ``size`` bytes holds at each step."""
+    window = 0
+    while True:
+        yield window
+        window = (window >> 8 | (state & 0xFF) << 8 * (size - 1)) ^ window >> STIR
+        state = noise_step(state)
+
+
+def _header(sizes: Sizes, window: int) -> list[int]:
+    """The number of vectors, the profile, and each axis's position."""
+    sign = 1 << sizes.config.position_bits - 1
+    shifts = range(8, 8 * sizes.header, 8 * sizes.position)
+    positions = [((window >> shift) + sign) % (2 * sign) - sign for shift in shifts]
+    return [window & RECORD_VECTORS, (window >> 4) % (1 << sizes.profile_bits), *positions]
