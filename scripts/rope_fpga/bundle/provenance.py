@@ -31,8 +31,8 @@ def model_argument(core: Core) -> str:
     if source is None or source in PRESETS:
         return str(source or "")
     file = Path(core.model.description.source)
-    if not Path(source).expanduser().exists():
-        return str(source)  # A Hugging Face id.
+    if f"models--{source}".replace("/", "--") in file.parts:
+        return str(source)  # A Hugging Face id: that is its folder in the hub's cache.
     return f"./{core.model.description.name if file.name == 'config.json' else file.name}"
 
 

@@ -82,7 +82,7 @@ def tensor_writer(path: str | Path) -> Iterator[Callable[[Array], None]]:
 
     def write(y: Array) -> None:
         if suffix == ".safetensors":
-            save_file({"y": np.ascontiguousarray(y)}, staged)
+            _write_safe(staged, y, path)
             return
         y = y.astype(np.float32) if y.dtype.name == "bfloat16" else y
         with staged.open("wb") as file:
@@ -164,3 +164,13 @@ def _read_safe(safe: Any, name: str, label: str) -> Array:
     # safetensors asks NumPy for bfloat16 by name, which it knows once the dtype has been made.
     bf16 = _BF16.dtype if header.get_dtype() == "BF16" else None
     return np.asarray(safe.get_tensor(name), bf16)
+
+
+def _write_safe(staged: Path, y: Array, named: str | Path) -> None:
+    staged.touch()
+    usual = staged.stat().st_mode  # safetensors makes a file that only its owner can read.
+    try:
+        save_file({"y": np.ascontiguousarray(y)}, staged)
+    except SafetensorError as error:
+        raise RopeError(f"cannot write {named}: {error}") from error
+    staged.chmod(usual)

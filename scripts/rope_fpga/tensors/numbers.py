@@ -33,12 +33,12 @@ class Conversion:
 
     def check(self) -> None:
         x, limits = self._x, np.iinfo(self._config.input_dtype)
-        if not np.can_cast(x.dtype, limits.dtype):
-            _refuse(
-                x,
-                lambda part: (part < limits.min) | (part > limits.max),
-                f"outside {limits.dtype}'s {limits.min:,} to {limits.max:,}; scale it down, or "
-                "pass floats, which are scaled to fit",
+        if np.can_cast(x.dtype, limits.dtype):
+            return
+        if found := _first(x, lambda part: (part < limits.min) | (part > limits.max)):
+            raise RopeError(
+                f"{found}, outside {limits.dtype}'s {limits.min:,} to {limits.max:,}; scale it "
+                "down, or pass floats, which are scaled to fit"
             )
 
     def apply(self, piece: Array, rotate: Rotate) -> Array:
@@ -67,11 +67,12 @@ class _Rounded(Conversion):
 
     def check(self) -> None:
         dtype = self._config.input_dtype
-        if self.dtype != dtype:
-            _refuse(
-                self._x,
-                lambda part: np.isinf(part.astype(dtype)) & np.isfinite(part),
-                f"too large for {self._config.data}; scale it down, or choose another --data",
+        if self.dtype == dtype:
+            return
+        if found := _first(self._x, lambda part: np.isinf(part.astype(dtype)) & np.isfinite(part)):
+            raise RopeError(
+                f"{found}, too large for {self._config.data}; scale it down, or choose another "
+                "--data"
             )
 
 
@@ -84,11 +85,11 @@ class _Scaled(Conversion):
         self._limit = min(self._safe, np.iinfo(config.input_dtype).max)
 
     def check(self) -> None:
-        _refuse(
-            self._x,
-            lambda part: ~np.isfinite(part),
-            "and an integer core takes only finite numbers; replace it, or use --data bf16 or fp16",
-        )
+        if found := _first(self._x, lambda part: ~np.isfinite(part)):
+            raise RopeError(
+                f"{found}, and an integer core takes only finite numbers; replace it, or use "
+                "--data bf16 or fp16"
+            )
         if self._limit < 1:
             raise RopeError("at this output width any input can saturate; raise --out-bits")
 
@@ -133,12 +134,12 @@ class _FixedScale(_Scaled):
 
     def check(self) -> None:
         super().check()
-        if not self._clip:
-            _refuse(
-                self._x,
-                lambda part: (whole := self._whole(part)) != self._clipped(whole),
-                f"which does not fit {self._range.dtype} once scaled: {self.saturation()}, "
-                "or pass --allow-saturation",
+        if self._clip:
+            return
+        if found := _first(self._x, lambda part: (n := self._whole(part)) != self._clipped(n)):
+            raise RopeError(
+                f"{found}, which does not fit {self._range.dtype} once scaled: "
+                f"{self.saturation()}, or pass --allow-saturation"
             )
 
     def _to_integers(self, part: Array) -> tuple[Array, Array | float]:
@@ -185,11 +186,12 @@ def _peak(x: Array) -> float:
     return max((float(part.max(initial=0, where=np.isfinite(part))) for part in wide), default=0)
 
 
-def _refuse(x: Array, is_bad: Callable[[Array], Array], cause: str) -> None:
-    """Name the first bad element, if there is one."""
+def _first(x: Array, is_bad: Callable[[Array], Array]) -> str | None:
+    """The first bad element's index and value, in words."""
     seen = 0
     for part in _parts(x):
         if (bad := is_bad(part)).any():
             index = np.unravel_index(seen + int(bad.argmax()), x.shape)
-            raise RopeError(f"x[{', '.join(map(str, index))}] is {x[index]}, {cause}")
+            return f"x[{', '.join(map(str, index))}] is {x[index]}"
         seen += len(part)
+    return None

@@ -28,6 +28,8 @@ def test_what_is_written_reads_back(tmp_path, suffix, dtype):
     widened = dtype is ml_dtypes.bfloat16 and suffix != ".safetensors"
     assert (x.dtype, positions) == (np.float32 if widened else dtype, None)
     assert x.tolist() == X.transpose(1, 0, 2).tolist()
+    (tmp_path / "plain").touch()
+    assert (tmp_path / f"t{suffix}").stat().st_mode == (tmp_path / "plain").stat().st_mode
 
 
 @pytest.mark.parametrize("x", [X.astype(">f4"), np.asfortranarray(X), X.astype(ml_dtypes.bfloat16)])
