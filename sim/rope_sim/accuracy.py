@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -35,6 +34,6 @@ def errors(
     length[..., first] = length[..., second] = np.hypot(exact[..., first], exact[..., second])
     # The nudge keeps a length that is a power of two in its own binade, whatever the rounding.
     exponent = np.floor(np.log2(np.maximum(length * (1 + 2.0**-48), 2.0 ** (1 - fmt.bias))))
-    largest = float(ml_dtypes.finfo(fmt.dtype).max)
+    largest = (2 - 2.0**-fmt.fraction_bits) * 2.0**fmt.bias
     error = y.astype(np.float64) - exact.clip(-largest, largest)
     return error / 2.0 ** (exponent - fmt.fraction_bits)

@@ -1,5 +1,6 @@
 """What a waveform shows: the core's stages, as probes in Verilog and as a GTKWave save file."""
 
+import math
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,7 +45,7 @@ def write_save_file(config: CoreConfig, path: Path, waveform: str, start: int, c
         save.savefile(path.name, abspath=False)
         save.timestart(start)
         save.size(1600, 1000)
-        save.zoom_markers(-cycle.bit_length() + 0.9)
+        save.zoom_markers(-math.log2(1.7 * cycle))  # Some 20 cycles, with room for numbers.
         save.signals_width(200)
         save.sst_expanded(False)
         for stage, traces in _stages(config).items():
@@ -103,12 +104,10 @@ def _stages(config: CoreConfig) -> dict[str, list[_Trace]]:
             _Trace("position", f"{position}[31:0]", 32),
             _Trace("vectors", f"{position}[47:32]", 16, "dec"),
         ],
-        "Angle source": [
+        "Angles": [
             *flags(f"{core}.source.", "valid"),
             coefficient("coefficient", f"{core}.source.coefficients__0"),
-        ],
-        "Row cache": [
-            _Trace(name, f"{core}.cache.{name}", 8, "dec") for name in ("filling", "reading")
+            *(_Trace(f"bank_{n}", f"{core}.cache.{n}", 8, "dec") for n in ("filling", "reading")),
         ],
         "Input": stream("s_axis", "x", config.input_bits),
         **{f"Lane {n}": lane(n) for n in lanes},

@@ -101,17 +101,20 @@ module DP16KD (
   // The array is 2,048 bytes of 9 bits: an INITVAL holds 16 pairs of them, 20 bits apart.
   // Widths below 9 leave each byte's ninth bit out.
   reg [WIDTH-1:0] words [0:DEPTH-1];
-  reg [64*320-1:0] contents;
-  integer n, first;
-  initial begin
-    contents = INIT;
-    for (n = 0; n < DEPTH; n = n + 1) begin
-      first = WIDTH < 9 ? n * WIDTH / 8 * 9 + n * WIDTH % 8 : n * WIDTH;
-      first = first / 18 * 20 + first % 18;
-      words[n] = WIDTH == 36 ? {contents[first + 20 +: 18], contents[first +: 18]}
-                             : contents[first +: 18];
+  // Yosys reads this quickly only because every index is a constant and every slice is of one row.
+  genvar row;
+  generate
+    for (row = 0; row < 64; row = row + 1) begin : rows
+      localparam [359:0] ROW = INIT[320*row +: 320];
+      integer n;
+      initial
+        for (n = 0; n < DEPTH / 64; n = n + 1)
+          words[DEPTH/64*row + n] =
+            WIDTH == 36 ? {ROW[40*n % 320 + 20 +: 18], ROW[40*n % 320 +: 18]} :
+            ROW[(WIDTH < 9 ? n*WIDTH / 16 * 20 + n*WIDTH / 8 % 2 * 9 + n*WIDTH % 8
+                           : n*WIDTH / 18 * 20 + n*WIDTH % 18) +: 18];
     end
-  end
+  endgenerate
 
   // From 18 bits up, the low address pins enable the bytes.
   wire [3:0] bytes = WIDTH == 36 ? a_pins[3:0] : WIDTH == 18 ? a_pins[1:0] : 4'b0001;
