@@ -1,6 +1,7 @@
 """What many tests share: small cores, and the core's bench."""
 
 import numpy as np
+import pytest
 
 from rope_hdl.config import CoreConfig
 from rope_hdl.spec import Layout, Profile, RopeSpec
@@ -52,6 +53,11 @@ def make_config(
 def case_id(options):
     """A test's id from `make_config`'s options."""
     return ",".join(f"{key}={value}".replace(" ", "") for key, value in options.items()) or "plain"
+
+
+def slow(*values):
+    """A case that only the slow suite runs."""
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 def rng(seed=0):

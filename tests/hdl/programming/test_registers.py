@@ -1,0 +1,189 @@
+"""The AXI4-Lite port, under cocotbext-axi's manager."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from cocotb import start_soon
+from cocotb.triggers import ClockCycles
+from cocotbext.axi import AxiResp
+
+from rope_hdl import registers
+from rope_hdl.errors import RopeError
+from rope_sim import model
+from rope_sim.bench.core import CoreBench
+from rope_sim.stimulus import safe_elements
+from rope_sim.traffic import PositionBeat, Traffic
+from tests.support import case_id, make_config, mixed, on_core, rng, slow
+
+OPTIONS = {"head_dim": 12, "programmable": True, "gains": (1.0, 1.0), "context": 100_000}
+CORE = make_config(**OPTIONS)
+
+
+def reprogrammed(config):
+    """The same core with other frequencies, and gains on either side of 1."""
+    profiles = tuple(
+        replace(profile, frequencies=tuple(rng(n).uniform(-3, 3, config.spec.pairs)), gain=gain)
+        for n, (profile, gain) in enumerate(zip(config.spec.profiles, (1.3, 0.8), strict=True))
+    )
+    return replace(config, spec=replace(config.spec, profiles=profiles))
+
+
+def writes_for(config):
+    profiles = enumerate(config.spec.profiles)
+    return [write for n, p in profiles for write in registers.profile_writes(config, n, p)]
+
+
+def at(config, *beats):
+    count = sum(beat.vectors * (beat.further + 1) for beat in beats)
+    x = safe_elements(config, rng(), (count, config.spec.head_dim)) // 2
+    return Traffic.of(config, beats, x)
+
+
+async def started(dut, config):
+    bench = CoreBench(dut, config)
+    await bench.reset()
+    return bench
+
+
+async def write(bench, address, value, size=4):
+    return (await bench.registers.write(address, value.to_bytes(size, "little"))).resp
+
+
+async def read(bench, address):
+    answer = await bench.registers.read(address, 4)
+    return (
+        int.from_bytes(answer.data, "little") if answer.resp == AxiResp.OKAY else answer.resp.name
+    )
+
+
+async def stage(bench, config):
+    for address, value in writes_for(config):
+        assert await write(bench, address, value) == AxiResp.OKAY
+
+
+async def committed(bench):
+    for _ in range(100):
+        if not await read(bench, registers.COMMIT):
+            return
+    raise AssertionError("the commit never finished")
+
+
+async def updates(dut, config):
+    bench, new, token = (
+        await started(dut, config),
+        reprogrammed(config),
+        at(config, PositionBeat(7)),
+    )
+    assert await read(bench, registers.ID) == int.from_bytes(b"RoPE")
+    assert await read(bench, registers.SHAPE) == 2 << 16 | config.spec.pairs
+    for before, after in ((config, new), (new, config)):
+        for address, value in writes_for(before):
+            assert await read(bench, address) == value
+        await stage(bench, after)
+        await bench.check(token, before)  # Staging changes nothing, and this caches a row.
+        await write(bench, registers.COMMIT, 1)
+        await committed(bench)
+        await bench.check(token, after)  # The same position must not get that row.
+        await bench.check(mixed(config, 15), after)
+        await bench.clear_status()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        slow({"target": "ice40", "heads": 20, "context": 200}),
+        slow({"target": "ecp5", "head_dim": 40, "rotary_dim": 36, "lanes": 2, "heads": 1}),
+    ],
+    ids=case_id,
+)
+def test_an_update_reads_back_and_replaces_the_cached_row(options):
+    on_core(updates, make_config(**OPTIONS | options))
+
+
+async def commits_under_traffic(dut, config):
+    bench, each = await started(dut, config), 4
+    traffic = at(config, *(PositionBeat(50 * n, further=each - 1) for n in range(1, 9)))
+    x = traffic.data.elements.reshape(-1, 1, config.spec.head_dim)
+    positions = (50 * np.arange(1, 9)[:, None] + np.arange(each)).ravel()
+    cores = [config, reprogrammed(config)]
+    for wait in (5, 18, 31, 44):
+        await stage(bench, cores[1])
+        playing = start_soon(bench.play(traffic))
+        await ClockCycles(dut.aclk, wait)
+        await write(bench, registers.COMMIT, 1)
+        y = (await playing).response.data.elements.reshape(8, -1)
+        old, new = ((y == model.rotate(c, x, positions).y.reshape(8, -1)).all(1) for c in cores)
+        assert (old ^ new).all(), "a position beat was served by a mixture"
+        assert old[0] and new[-1] and (np.diff(new.astype(int)) >= 0).all()
+        cores.reverse()
+
+
+def test_an_update_takes_effect_whole_between_position_beats():
+    on_core(commits_under_traffic, CORE)
+
+
+async def refusals(dut, config):
+    bench, pairs = await started(dut, config), config.spec.pairs
+    unmapped = [
+        0x10,
+        registers.GAIN + 2 * registers.GAIN_STRIDE,
+        registers.FREQUENCY - 4,
+        registers.FREQUENCY + pairs * registers.PAIR_STRIDE,
+        registers.FREQUENCY + 2 * registers.PROFILE_STRIDE,
+    ]
+    for address in unmapped:
+        assert await read(bench, address) == "SLVERR"
+    for address in (*unmapped, registers.ID, registers.SHAPE):
+        assert await write(bench, address, 0x5555_5555) == AxiResp.SLVERR
+    assert await write(bench, registers.GAIN + 2, 0x5555, size=2) == AxiResp.SLVERR
+
+    # A position beat that waits for its data keeps the commit pending.
+    waiting = at(config, PositionBeat(1, further=39))
+    bench.send_positions(waiting.positions)
+    await write(bench, registers.COMMIT, 1)
+    assert await read(bench, registers.COMMIT) == 1
+    for address in (registers.GAIN, registers.FREQUENCY + 4):
+        assert await write(bench, address, 0x5555_5555) == AxiResp.SLVERR
+    bench.send_data(waiting.data)
+    await bench.receive(len(waiting.data.last))
+    await committed(bench)
+
+    for address, value in writes_for(config):
+        assert await read(bench, address) == value
+    await bench.check(mixed(config, 40))
+    assert await read(bench, registers.STATUS) == 0b111
+    for bit, left in ((0b010, 0b101), (0b001, 0b100), (0b100, 0)):
+        await write(bench, registers.STATUS, bit)
+        assert await read(bench, registers.STATUS) == left
+    assert not bench.status
+
+
+def test_refused_accesses_change_nothing_and_status_clears_by_bit():
+    on_core(refusals, CORE)
+
+
+async def resets_in_the_copy(dut, config):
+    bench, cores = await started(dut, config), [config, reprogrammed(config)]
+    for wait in range(0, 24, 3):
+        cores.reverse()
+        await stage(bench, cores[0])
+        await write(bench, registers.COMMIT, 1)
+        await ClockCycles(dut.aclk, wait)
+        await bench.reset()
+        await bench.check(at(config, PositionBeat(77), PositionBeat(77, profile=1)), cores[0])
+
+
+def test_a_reset_during_the_copy_leaves_no_half_update():
+    on_core(resets_in_the_copy, CORE)
+
+
+def test_writes_for_another_shape_are_refused():
+    profile = CORE.spec.profiles[0]
+    with pytest.raises(RopeError, match="--programmable"):
+        registers.profile_writes(make_config(12), 0, profile)
+    with pytest.raises(RopeError, match="profiles 0 to 1"):
+        registers.profile_writes(CORE, 2, profile)
+    with pytest.raises(RopeError, match="6 frequencies"):
+        registers.profile_writes(CORE, 0, make_config(8).spec.profiles[0])
