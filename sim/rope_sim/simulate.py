@@ -111,9 +111,9 @@ def _run(
 ) -> Run:
     def bench(**options: Any) -> Run:
         sources = [core_file(config), *cell_models(config.target)]
-        plays = [(traffic, pauses)]
+        job = (config, [(traffic, pauses)], False)  # No X on idle inputs: people read this run.
         return run_bench(
-            check_all, sources, config.name, config, plays, progress=progress, **options
+            check_all, sources, config.name, *job, progress=progress, **options
         )[0]
 
     if not (waveform and save_file):

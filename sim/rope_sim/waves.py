@@ -45,7 +45,7 @@ def write_save_file(config: CoreConfig, path: Path, waveform: str, start: int, c
         save.savefile(path.name, abspath=False)
         save.timestart(start)
         save.size(1600, 1000)
-        save.zoom_markers(-math.log2(1.7 * cycle))  # Some 20 cycles, with room for numbers.
+        save.zoom_markers(-math.log2(1.7 * cycle))  # A dozen cycles, with room for numbers.
         save.signals_width(200)
         save.sst_expanded(False)
         for stage, traces in _stages(config).items():
