@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from rope_boards.gateware.system import SLOW_PARTS
@@ -14,9 +15,10 @@ from rope_hdl.errors import CheckFailed, RopeError
 from rope_hdl.synthesis import STOCK_SCRIPT
 from rope_hdl.yowasp import run_tool, yosys
 
-__all__ = ["BITSTREAM_SUFFIX", "Flow", "TooMuchLogic"]
+__all__ = ["BITSTREAM_SUFFIX", "CORE_CLOCK", "Flow", "TooMuchLogic"]
 
 BITSTREAM_SUFFIX = {Target.ICE40: ".bin", Target.ECP5: ".bit"}
+CORE_CLOCK = "clk"
 
 _CROWDED = 0.9  # Above this share of the logic, a failure to place or route is put down to size.
 
@@ -57,6 +59,7 @@ class Flow:
         yosys("; ".join(steps), cwd=self._folder)
 
     def route(self) -> Placement:
+        """The critical path is `CORE_CLOCK`'s. The other clock is the oscillator."""
         arguments = (*self._chip, *self._pins, *self._output)
         if self._target is Target.ICE40:
             arguments += ("--write", "routed.json")
@@ -68,7 +71,8 @@ class Flow:
                 self._check_logic(int(used[1]), _CROWDED)
             raise
         self._check_logic(placed.luts, 1)  # nextpnr takes a 12F for the 25F whose die it shares.
-        return placed
+        clocks = {_net(name): mhz for name, mhz in placed.clocks.items()}
+        return replace(placed, clocks=clocks)
 
     def retune(self, pll: PllSetting) -> None:
         """Give the routed design's PLL other dividers. No cell or wire moves."""
@@ -107,3 +111,8 @@ class Flow:
                 f"placed in the {self._board.title}'s {available:,}: use fewer lanes, a larger "
                 "board, or a core with fewer options"
             )
+
+
+def _net(clock: str) -> str:
+    """A clock's net, without the marks that nextpnr gives it on its way to the global network."""
+    return clock.removeprefix("$glbnet$").removesuffix("_$glb_clk")

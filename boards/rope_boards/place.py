@@ -56,16 +56,15 @@ def place(folder: Path, target: Target, netlist: str, *arguments: str, seed: int
         flip_flops=sum(cell["type"].startswith(flip_flop) for cell in top["cells"].values()),
         dsps=dsps,
         rams=rams,
-        critical_path=_critical_path(facts["critical_paths"]),
+        critical_path=_critical_path(facts),
     )
 
 
-def _critical_path(paths: list[dict[str, Any]]) -> str:
-    """The slowest path within one clock, by the design's own names for its two ends."""
-    steps = max(
-        (path["path"] for path in paths if path["from"] == path["to"] != "<async>"),
-        key=lambda steps: sum(step["delay"] for step in steps),
-    )
+def _critical_path(facts: dict[str, Any]) -> str:
+    """The slowest path of the clock that must be fastest, by the design's names for its ends."""
+    clock = max(facts["fmax"], key=lambda name: facts["fmax"][name]["constraint"])
+    own = [p["path"] for p in facts["critical_paths"] if p["from"] == p["to"] == f"posedge {clock}"]
+    steps = max(own, key=lambda steps: sum(step["delay"] for step in steps))
     first, last = (
         re.split(r"_(?:TRELLIS|LUT4|CCU2C|PFUMX|L6MUX21|SB_)|\$", cell)[0] or cell
         for cell in (steps[0]["to"]["cell"], steps[-1]["to"]["cell"])

@@ -145,7 +145,8 @@ class _ChainedProducts(Rotator):
             m.submodules[name] = unit = DotProduct()
             m.d.comb += [
                 unit.en.eq(self.en),
-                Cat(unit.x).eq(Cat(by_cos, by_sin)),
+                unit.x[0].eq(by_cos),
+                unit.x[1].eq(by_sin),
                 Cat(unit.k).eq(Cat(cos, sin)),
                 Cat(unit.subtract).eq(Cat(self.cos[-1], sin_negative)),
                 unit.offset.eq(Mux(halved, offset >> 1, offset)),
