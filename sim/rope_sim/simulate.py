@@ -112,9 +112,7 @@ def _run(
     def bench(**options: Any) -> Run:
         sources = [core_file(config), *cell_models(config.target)]
         job = (config, [(traffic, pauses)], False)  # No X on idle inputs: people read this run.
-        return run_bench(
-            check_all, sources, config.name, *job, progress=progress, **options
-        )[0]
+        return run_bench(check_all, sources, config.name, *job, progress=progress, **options)[0]
 
     if not (waveform and save_file):
         return bench()

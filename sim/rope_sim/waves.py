@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
-from vcd.gtkw import GTKWSave
+from vcd.gtkw import GTKWColor, GTKWSave
 
 from rope_hdl.config import CoreConfig
 from rope_hdl.flow import coefficient_shape
@@ -56,7 +56,7 @@ def write_save_file(config: CoreConfig, path: Path, waveform: str, start: int, c
                         f"stages.{_scope(stage)}.{name}{size}",
                         alias=name,
                         datafmt="real" if not bits else style if bits > 1 else "bin",
-                        color="green" if bits == 1 else "yellow",
+                        color=GTKWColor.green if bits == 1 else GTKWColor.yellow,
                     )
 
 
@@ -87,7 +87,7 @@ def _stages(config: CoreConfig) -> dict[str, list[_Trace]]:
         return _Trace(name, signal if shape.signed else value, shape.width)
 
     def lane(n: int) -> list[_Trace]:
-        scope = f"{core}.array.lane_{n}"
+        scope = f"{core}.column_0.array.lane_{n}"
         return [
             *(element(x, f"{scope}.x__{k}", config.input_bits) for k, x in enumerate("ab")),
             *(coefficient(name, f"{scope}.{name}") for name in ("cos", "sin")),

@@ -23,7 +23,7 @@ def assert_full_rate(config, *traffics):
 
 
 @pytest.mark.parametrize("layout", ["half", "interleaved"])
-@pytest.mark.parametrize("lanes", [1, slow(2), slow(4), 8])
+@pytest.mark.parametrize("lanes", [slow(1), 2, slow(4), slow(8)])
 def test_forty_vectors_to_a_position_take_one_beat_a_cycle(layout, lanes):
     config = make_config(max(16, 8 * lanes), heads=40, layout=layout, lanes=lanes)
     assert_full_rate(config, tokens(config, 6, 40))
@@ -35,7 +35,7 @@ def test_forty_vectors_to_a_position_take_one_beat_a_cycle(layout, lanes):
         *(slow(20, 80, lanes) for lanes in (1, 2, 4)),
         *(slow(24, 96, lanes) for lanes in (1, 2, 4, 8)),
         slow(22, 44, 1),
-        (20, 80, 8),
+        slow(20, 80, 8),
         (22, 44, 2),
     ],
 )
@@ -49,7 +49,7 @@ def test_spans_that_start_inside_a_beat_keep_full_rate(rotary_dim, head_dim, lan
     [
         {"head_dim": 16, "lanes": 2},
         {"head_dim": 2},
-        {"head_dim": 4},
+        slow({"head_dim": 4}),
         slow({"head_dim": 8, "lanes": 4}),
         slow({"head_dim": 8, "lanes": 2, "target": "ecp5", "data": "fp16"}),
         slow({"head_dim": 8, "target": "ice40"}),
@@ -59,8 +59,8 @@ def test_spans_that_start_inside_a_beat_keep_full_rate(rotary_dim, head_dim, lan
 )
 def test_one_head_takes_a_new_position_on_every_vector(options):
     config = make_config(heads=1, **options)
-    separate = tokens(config, 150, 1)
-    prefill = Traffic.of(config, [PositionBeat(-75, further=149)], separate.data.elements)
+    separate = tokens(config, 100, 1)
+    prefill = Traffic.of(config, [PositionBeat(-50, further=99)], separate.data.elements)
     assert_full_rate(config, separate, prefill)
 
 

@@ -11,7 +11,7 @@ from rope_sim.bound import error_bound
 from rope_sim.expected import expected
 from rope_sim.stimulus import safe_elements
 from rope_sim.traffic import Beats, Pauses, PositionBeat, Traffic
-from tests.support import BUSY, case_id, check, make_config, mixed, on_core, rng
+from tests.support import BUSY, case_id, check, make_config, mixed, on_core, rng, slow
 
 # Two profiles, two axes, a copied tail, and a context that is no power of two.
 CORE = make_config(
@@ -169,7 +169,7 @@ def test_whichever_stream_leads_waits_for_the_other():
     on_core(one_stream_late, CORE, traffic_of(CORE, *map(PositionBeat, range(30))))
 
 
-@pytest.mark.parametrize("options", [{}, {"layout": "interleaved", "lanes": 2}], ids=case_id)
+@pytest.mark.parametrize("options", [{}, slow({"layout": "interleaved", "lanes": 2})], ids=case_id)
 def test_lengths_are_kept_and_scores_depend_on_the_difference_alone(options):
     config = make_config(16, **options)
     q_and_k = safe_elements(config, rng(), (2, 16))

@@ -1,0 +1,102 @@
+"""The core and its primitives after Yosys's stock scripts."""
+
+import json
+
+import pytest
+from amaranth import signed, unsigned
+
+from rope_hdl.config import Target
+from rope_hdl.cost import cost
+from rope_hdl.errors import CheckFailed, RopeError
+from rope_hdl.synthesis import synthesise
+from rope_sim.bench.core import check_all
+from rope_sim.netlist import cell_counts, check_netlist, netlist_sources, synthesised
+from tests.hdl.blocks import check_blocks
+from tests.hdl.primitives import cases
+from tests.hdl.rotation.test_lanes import bare_rotator
+from tests.support import BUSY, case_id, make_config, mixed, on_core, slow
+
+BLOCKS = {Target.ICE40: ("SB_MAC16", "SB_RAM40_4K"), Target.ECP5: ("MULT18X18D", "DP16KD")}
+SMALL = {"head_dim": 8, "heads": 12, "target": "ice40"}
+TABLE = {"angles": "table", "context": 150}
+
+
+@pytest.mark.parametrize(
+    ("family", "options"),
+    [
+        (Target.ICE40, SMALL),
+        slow(Target.ICE40, {"head_dim": 64, "heads": 12, "lanes": 2, "target": "ice40"}),
+        slow(Target.ICE40, {**SMALL, "gains": (1.0, 1.3), "data": "bf16", "programmable": True}),
+        slow(Target.ICE40, {**SMALL, **TABLE, "coefficients": "int8", "out_shift": 3}),
+        slow(Target.ICE40, {"head_dim": 64, "heads": 12}),
+        slow(Target.ICE40, {**TABLE, "coefficients": "bf16"}),
+        slow(Target.ECP5, {"head_dim": 128, "heads": 40, "lanes": 4, "target": "ecp5"}),
+        slow(Target.ECP5, {**TABLE, "target": "ecp5", "multipliers": 3, "data": "fp16"}),
+        slow(Target.ECP5, {"head_dim": 64, "heads": 12}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else case_id(value),
+)
+def test_the_netlist_passes_the_cores_bench_and_has_the_stated_cost(family, options):
+    config = make_config(**options)
+    netlist = synthesised(config, family)
+    plays = [(mixed(config, 8 if config.beats > 8 else 25), BUSY)]
+    on_core(check_all, config, plays, False, sources=netlist_sources(netlist, family))
+    if config.target is family:
+        counts, stated = cell_counts(netlist), cost(config)
+        assert tuple(counts[block] for block in BLOCKS[family]) == (stated.dsps, stated.rams)
+
+
+@pytest.mark.parametrize(
+    ("parameter", "symptom"),
+    [(None, None), ("A_REG", "outside the DSP"), ("A_SIGNED", "netlist is wrong")],
+)
+def test_the_check_passes_only_a_sound_netlist(parameter, symptom, tmp_path):
+    config = make_config(**SMALL)
+    if parameter is None:
+        return check_netlist(config, Target.ICE40)
+    design = json.loads(synthesised(config, Target.ICE40).read_text())
+    cells = design["modules"][config.name]["cells"].values()
+    next(cell for cell in cells if cell["type"] == "SB_MAC16")["parameters"][parameter] = "0"
+    (netlist := tmp_path / "netlist.json").write_text(json.dumps(design))
+    with pytest.raises(CheckFailed, match=symptom):
+        check_netlist(config, Target.ICE40, netlist)
+
+
+def test_a_core_for_another_family_is_refused():
+    with pytest.raises(RopeError, match="cannot be synthesised for ecp5"):
+        check_netlist(make_config(**SMALL), Target.ECP5)
+
+
+def check_synthesised(blocks, family):
+    """Returns the netlist's cells."""
+    found = []
+
+    def prepare(source):
+        synthesise(source.parent, family, "block", source.name)
+        netlist = source.with_name("netlist.json")
+        found.extend(json.loads(netlist.read_text())["modules"]["block"]["cells"].values())
+        return netlist_sources(netlist, family)
+
+    check_blocks(blocks, prepare=prepare)
+    return found
+
+
+def test_primitives_survive_the_stock_ice40_script():
+    """Yosys breaks ROMs that do not fill a block, and DSP blocks, instantiated or inferred."""
+    constant_bit = [word | 8 for word in cases.words(16, 512)]
+    roms = [cases.rom(Target.GENERIC, 19, 128), cases.rom(Target.GENERIC, 16, 512, constant_bit)]
+    inferred = bare_rotator("inferred", data="int8")
+    cells = check_synthesised([*roms, cases.dot_product(), inferred], Target.ICE40)
+    assert set(BLOCKS[Target.ICE40]) <= {cell["type"] for cell in cells}
+
+
+@pytest.mark.slow
+def test_the_ecp5_models_agree_with_blocks_that_yosys_inferred():
+    sizes = [(36, 512), (18, 1024), (9, 2048), (4, 4096), (2, 8192), (1, 16384)]
+    blocks = [make(Target.GENERIC, *size) for size in sizes for make in (cases.rom, cases.ram)]
+    shapes = [(signed(18), signed(18)), (unsigned(18), unsigned(18)), (signed(9), unsigned(16))]
+    blocks += [cases.multiplier(Target.GENERIC, a, b) for a, b in shapes]
+    cells = check_synthesised(blocks, Target.ECP5)
+    rams = [cell["parameters"] for cell in cells if cell["type"] == "DP16KD"]
+    assert {int(ram["DATA_WIDTH_B"], 2) for ram in rams} == {width for width, _ in sizes}
+    assert sum(cell["type"] == "MULT18X18D" for cell in cells) == len(shapes)
