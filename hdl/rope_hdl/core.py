@@ -1,6 +1,5 @@
 """The blocks, wired together."""
 
-from itertools import pairwise
 from typing import Any
 
 from amaranth import Cat, Module, Signal
@@ -10,19 +9,17 @@ from amaranth.lib.wiring import In, Out
 from rope_hdl.angles.pace import pace
 from rope_hdl.angles.row_cache import RowCache
 from rope_hdl.angles.source import AngleSource
+from rope_hdl.column import Column
 from rope_hdl.config import CoreConfig
 from rope_hdl.control.positions import PositionDecoder, position_cycles
 from rope_hdl.control.queue import CommandQueue
 from rope_hdl.control.sequencer import Sequencer
-from rope_hdl.control.skid import SkidBuffer
 from rope_hdl.control.tickets import Tickets
 from rope_hdl.flow import beat_layout, position_layout
-from rope_hdl.pairing.network import pairing, unpairing
 from rope_hdl.pairing.plan import slots
 from rope_hdl.programming.lite import AXI_LITE
 from rope_hdl.programming.register_file import RegisterFile
 from rope_hdl.registers import STATUS_BITS
-from rope_hdl.rotation.array import RotationArray
 
 __all__ = ["Datapath"]
 
@@ -40,10 +37,10 @@ class Datapath(wiring.Component):
 
         positions ─► decoder ─► angle source ─► row cache ─┐
                         └─► queue ─► tickets ─┐            ▼
-        i ─────────────────────────────► sequencer ─► pairing ─► array ─► unpairing ─► skid ─► o
+        i ─────────────────────────────► sequencer ─► columns ─► o
 
-    Everything from the sequencer on moves together, under the skid buffer's enable. The angle
-    source never stalls. ``status`` is sticky until the same bit of ``clear``.
+    Everything from the sequencer on moves together, and stalls with ``o``. The angle source
+    never stalls. ``status`` is sticky until the same bit of ``clear``.
 
     Attributes
     ----------
@@ -74,26 +71,19 @@ class Datapath(wiring.Component):
         self._decoder = PositionDecoder(config, banks)
         self._queue = CommandQueue(max(rows_ahead + 1, CommandQueue.short))
         self._tickets = Tickets(banks, every_cycle=config.beats == 1)
-        self._cache = RowCache(config, order.row, self._pace.outputs, banks)
-        self._sequencer = Sequencer(config, banks)
-        self._array = RotationArray(config, order, banks, self._cache.latency)
-        self._unpairing = unpairing(config, order)
-        stages = {
-            "sequencer": self._sequencer,
-            "pairing": pairing(config, order, banks),
-            "array": self._array,
-            "unpairing": self._unpairing,
-        }
-        self._stages: dict[str, Any] = {name: stage for name, stage in stages.items() if stage}
+        parts = order.columns()
+        self._cache = RowCache(config, order.row, self._pace.outputs, banks, len(parts))
+        self._sequencer = Sequencer(config, banks, len(parts))
+        self._columns = [Column(config, part, banks, self._cache.latency) for part in parts]
 
-        self.latency = sum(stage.latency for stage in self._stages.values()) + SkidBuffer.latency
+        self.latency = self._sequencer.latency + self._columns[0].latency
         row = position_cycles(config) + 1 + self._source.latency + RowCache.write_latency
         self.cold_latency = row + self._tickets.latency + 1 + self.latency
 
         super().__init__({
             "positions": In(stream.Signature(position_layout(config))),
-            "i": In(stream.Signature(beat_layout(config, config.input_bits))),
-            "o": Out(stream.Signature(beat_layout(config, config.output_bits))),
+            "i": In(stream.Signature(beat_layout(config, config.input_bits, config.lanes))),
+            "o": Out(stream.Signature(beat_layout(config, config.output_bits, config.lanes))),
             "status": Out(len(STATUS_BITS)),
             "clear": In(len(STATUS_BITS)),
             **({"bus": In(AXI_LITE)} if config.programmable else {}),
@@ -105,7 +95,8 @@ class Datapath(wiring.Component):
         self._data_side(m)
 
         clear = self.clear | self._registers(m).clear if self._config.programmable else self.clear
-        events = Cat(self._array.saturated, self._sequencer.bad, self._sequencer.short)
+        saturated = Cat(column.saturated for column in self._columns).any()
+        events = Cat(saturated, self._sequencer.bad, self._sequencer.short)
         m.d.sync += self.status.eq(events | self.status & ~clear)
         return m
 
@@ -129,29 +120,23 @@ class Datapath(wiring.Component):
         ]
 
     def _data_side(self, m: Module) -> None:
-        array, cache, stages = self._array, self._cache, list(self._stages.values())
-        for name, stage in self._stages.items():
-            m.submodules[name] = stage
-        enables = [*(stage.en for stage in stages), cache.en, *array.lane_en]
-        m.submodules.skid = skid = SkidBuffer(self.o.p.shape(), len(enables))
+        m.submodules.sequencer = sequencer = self._sequencer
+        wiring.connect(m, wiring.flipped(self.i), sequencer.i)
+        for n, column in enumerate(self._columns):
+            m.submodules[f"column_{n}"] = column
+            wiring.connect(m, sequencer.o[n], column.i)
+            wiring.connect(m, column.cache, self._cache.reads[n])
+            m.d.comb += [sequencer.column_en[n].eq(column.en[1]), column.o.ready.eq(self.o.ready)]
 
-        wiring.connect(m, wiring.flipped(self.i), self._sequencer.i)
-        for earlier, later in pairwise(stages):
-            wiring.connect(m, earlier.o, later.i)
-        wiring.connect(m, skid.o, wiring.flipped(self.o))
-        end = stages[-1].o
+        first = self._columns[0]  # The others keep in step with it.
         m.d.comb += [
-            *(enable.eq(copy) for enable, copy in zip(enables, skid.en, strict=True)),
-            self._sequencer.en_next.eq(skid.en_next),
-            cache.asking.eq(array.asking),
-            cache.bank.eq(array.bank),
-            cache.beat.eq(array.beat),
-            Cat(array.coefficients).eq(Cat(cache.coefficients)),
-            skid.valid.eq(end.valid),
-            skid.payload.eq(Cat(*end.elements, end.tag.last, end.tag.user)),
+            sequencer.en.eq(first.en[0]),
+            sequencer.en_next.eq(first.en_next),
+            self.o.valid.eq(first.o.valid),
+            self.o.p.elements.eq(Cat(column.o.p.elements for column in self._columns)),
+            self.o.p.last.eq(first.o.p.last),
+            self.o.p.user.eq(first.o.p.user),
         ]
-        if self._unpairing:
-            m.d.comb += self._unpairing.divert.eq(array.o.tag.copy)
 
     def _registers(self, m: Module) -> RegisterFile:
         m.submodules.registers = file = RegisterFile(self._config, self._pace)

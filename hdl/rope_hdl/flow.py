@@ -41,9 +41,9 @@ def position_layout(config: CoreConfig) -> _Layout:
     })  # fmt: skip
 
 
-def beat_layout(config: CoreConfig, element_bits: int) -> _Layout:
-    """One beat of the input or output stream."""
-    elements = data.ArrayLayout(signed(element_bits), 2 * config.lanes)
+def beat_layout(config: CoreConfig, element_bits: int, lanes: int) -> _Layout:
+    """One beat of the input or output stream, or a column's part of it."""
+    elements = data.ArrayLayout(signed(element_bits), 2 * lanes)
     return data.StructLayout({"elements": elements, "last": 1, "user": config.user_bits})
 
 

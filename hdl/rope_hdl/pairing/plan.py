@@ -17,6 +17,8 @@ __all__ = ["Routes", "Slots", "gather_routes", "scatter_routes", "slots"]
 
 Ints = NDArray[np.int64]
 
+_COLUMN_LANES = (4, 3, 2)  # The most that one set of control signals serves at full speed, first.
+
 
 @dataclass(frozen=True)
 class Slots:
@@ -24,6 +26,28 @@ class Slots:
     flipped: Ints  # [beats, lanes]: 1 where the pair sits the other way round.
     reads: Ints  # [beats, 2 × lanes]: the element that each seat takes,
     writes: Ints  # and the element that it becomes.
+
+    @property
+    def lanes(self) -> int:
+        return self.pair.shape[1]
+
+    def columns(self) -> list["Slots"]:
+        """Groups of a few lanes that each shuffle their own elements alike, or else all lanes.
+
+        Each group's elements are numbered as if it were a narrow core of its own.
+        """
+        beat, seat = np.divmod([self.reads, self.writes], 2 * self.lanes)
+        for lanes in _COLUMN_LANES if self.lanes > _COLUMN_LANES[0] else ():
+            count, width = self.lanes // lanes, 2 * lanes
+            if self.lanes % lanes or (seat // width != np.arange(2 * self.lanes) // width).any():
+                continue
+            own = np.split(beat * width + seat % width, count, axis=2)
+            if all(np.array_equal(part, own[0]) for part in own):
+                parts = zip(
+                    np.hsplit(self.pair, count), np.hsplit(self.flipped, count), strict=True
+                )
+                return [Slots(pair, flipped, *own[0]) for pair, flipped in parts]
+        return [self]
 
     @property
     def row(self) -> slice:

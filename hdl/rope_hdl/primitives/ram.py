@@ -17,6 +17,8 @@ from rope_hdl.primitives import ram_blocks
 
 __all__ = ["Ram", "Tiling", "tiling"]
 
+_NARROW = 50  # In a wider memory made of LUTs, the address has too many loads to be quick.
+
 
 @dataclass(frozen=True, order=True)
 class Tiling:
@@ -35,7 +37,7 @@ def _family(target: Target) -> ram_blocks.Family:
 def tiling(target: Target, width: int, depth: int) -> Tiling:
     """The fewest blocks that hold the memory. ``generic`` is counted in the ECP5's 18 Kibit."""
     family = _family(target)
-    if depth <= family.shallow:
+    if depth <= family.shallow and width <= _NARROW:
         return Tiling(0, 1, 0, 0)
     grids = [(-(-depth // deep), -(-width // wide), wide) for wide, deep in family.shapes.items()]
     return min(Tiling(rows * columns, rows, columns, wide) for rows, columns, wide in grids)

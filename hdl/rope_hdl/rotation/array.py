@@ -6,8 +6,9 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from rope_hdl.angles.row_cache import read_signature
 from rope_hdl.config import CoreConfig
-from rope_hdl.flow import coefficient_shape, flow, tag_layout
+from rope_hdl.flow import flow, tag_layout
 from rope_hdl.pairing.plan import Slots
 from rope_hdl.pipeline import Pipeline
 from rope_hdl.rotation.lane import Lane
@@ -21,25 +22,22 @@ _FLAGS_A_CYCLE = 4  # How many lanes' saturation flags one stage gathers.
 class RotationArray(wiring.Component):
     """Rotates a beat of pairs each enabled cycle, ``latency`` cycles later.
 
-    ``bank`` and ``beat`` ask the row cache for ``coefficients``, which take ``cache_latency``
-    cycles. Slots outside the rotated span, and vectors tagged ``copy``, get the identity instead.
-    ``saturated`` pulses with the beat. Each lane has its own copy of the enable in ``lane_en``.
+    The ``cache`` answers in ``cache_latency`` cycles. Slots outside the rotated span, and vectors
+    tagged ``copy``, get the identity instead. ``saturated`` pulses with the beat. Each lane has its
+    own copy of the enable in ``lane_en``.
     """
 
     en: Signal
     lane_en: list[Signal]
     i: Any
     o: Any
-    asking: Signal
-    bank: Signal
-    beat: Signal
-    coefficients: list[Signal]
+    cache: Any
     saturated: Signal
 
     def __init__(self, config: CoreConfig, slots: Slots, banks: int, cache_latency: int) -> None:
         self._config, self._slots, self._cache_latency = config, slots, cache_latency
-        self._lanes = [Lane(config) for _ in range(config.lanes)]
-        lane, count = self._lanes[0], 2 * config.lanes
+        self._lanes = [Lane(config) for _ in range(slots.lanes)]
+        lane, count = self._lanes[0], 2 * slots.lanes
         # A RAM slow enough to have an output register also wants one between it and the lane.
         self._forcing = cache_latency - 1
         self._fetch = max(cache_latency, lane.lead) + self._forcing
@@ -47,13 +45,10 @@ class RotationArray(wiring.Component):
         self.latency = self._fetch - lane.lead + lane.latency + self._gather
         super().__init__({
             "en": In(1, init=1),
-            "lane_en": In(1, init=1).array(config.lanes),
+            "lane_en": In(1, init=1).array(slots.lanes),
             "i": In(flow(signed(config.input_bits), count, tag_layout(config, banks))),
             "o": Out(flow(signed(config.output_bits), count, tag_layout(config))),
-            "asking": Out(1),
-            "bank": Out(range(banks)),
-            "beat": Out(range(config.beats)),
-            "coefficients": In(coefficient_shape(config)).array(count),
+            "cache": Out(read_signature(config, slots.lanes, banks)),
             "saturated": Out(1),
         })  # fmt: skip
 
@@ -68,9 +63,10 @@ class RotationArray(wiring.Component):
         )
         schedule = Schedule(m, "beat", config.beats, self.en & asking)
         m.d.comb += [
-            self.asking.eq(asking),
-            self.bank.eq(tag.bank),
-            self.beat.eq(schedule.of(range(config.beats))),
+            self.cache.en.eq(self.en),
+            self.cache.asking.eq(asking),
+            self.cache.bank.eq(tag.bank),
+            self.cache.beat.eq(schedule.of(range(config.beats))),
         ]
 
         for n, lane in enumerate(self._lanes):
@@ -78,7 +74,7 @@ class RotationArray(wiring.Component):
             own = Pipeline(m, self.lane_en[n])
             outside = schedule.of((self._slots.pair[:, n] < 0).tolist())
             copy = own.delay(f"copy_{n}", tag.copy | outside, self._cache_latency)
-            cos, sin = self.coefficients[2 * n : 2 * n + 2]
+            cos, sin = self.cache.coefficients[2 * n : 2 * n + 2]
             m.d.comb += [
                 lane.en.eq(self.lane_en[n]),
                 lane.cos.eq(self._force(own, f"cos_{n}", cos, copy, config.identity)),
@@ -90,16 +86,15 @@ class RotationArray(wiring.Component):
                     o.elements[seat].eq(own.delay(f"y_{seat}", lane.y[k], self._gather)),
                 ]
 
+        rest = self.latency - wait
+        finished = pipe.delay("finished", asking, rest - self._gather, reset=True)
         flags = Cat(lane.saturated for lane in self._lanes)
-        groups = Cat(
-            flags[n : n + _FLAGS_A_CYCLE].any() for n in range(0, len(flags), _FLAGS_A_CYCLE)
-        )
+        groups = [flags[n : n + _FLAGS_A_CYCLE] for n in range(0, len(flags), _FLAGS_A_CYCLE)]
+        pulses = Cat(self.en & finished & group.any() for group in groups)
         m.d.comb += [
-            o.valid.eq(pipe.delay("valid", asking, self.latency - wait, reset=True)),
-            o.tag.eq(
-                pipe.delay("sideband", tag.as_value()[: len(o.tag.as_value())], self.latency - wait)
-            ),
-            self.saturated.eq(self.en & o.valid & pipe.delay("flags", groups, self._gather).any()),
+            o.valid.eq(pipe.delay("valid", finished, self._gather, reset=True)),
+            o.tag.eq(pipe.delay("sideband", Cat(tag.last, tag.user, tag.copy), rest)),
+            self.saturated.eq(Pipeline(m).delay("pulses", pulses, self._gather, reset=True).any()),
         ]
         return m
 

@@ -1,0 +1,218 @@
+"""Proofs on small cores. tests/faults.py plants a fault for each to find."""
+
+import pytest
+from amaranth import Cat, Mux, Signal, unsigned
+from amaranth.lib import wiring
+
+import rope_hdl.core
+from rope_hdl.angles.source import AngleSource
+from rope_hdl.axi import RopeCore
+from rope_hdl.config import CoreConfig, Target
+from rope_hdl.control.tickets import Tickets
+from rope_hdl.pairing.plan import gather_routes, scatter_routes, slots
+from rope_hdl.pairing.shuffle import Shuffle
+from rope_hdl.pipeline import Pipeline
+from rope_hdl.programming.lite import LitePort
+from rope_hdl.spec import load_model
+from tests.formal.prover import Harness, prove
+
+
+def small(layout="interleaved", head_dim=4, heads=2, **options):
+    spec = load_model(head_dim=head_dim, layout=layout, base=2, context=2, heads=heads).spec
+    return CoreConfig(spec=spec, angles="table", data="int8", **options)
+
+
+def driven(h, component):
+    """The component, with every input free."""
+    h.m.submodules += component
+    for path, member, signal in component.signature.flatten(component):
+        if member.flow is wiring.In:
+            h.m.d.comb += signal.eq(h.free("_".join(map(str, path)), member.shape))
+    return component
+
+
+def overridden(monkeypatch, component, outputs):
+    """Drive some of a component's outputs by the statements that ``outputs`` gives."""
+    elaborate = component.elaborate
+
+    def replacement(self, platform):
+        m = elaborate(self, platform)
+        m.d.comb += outputs(self)
+        return m
+
+    monkeypatch.setattr(component, "elaborate", replacement)
+
+
+def data_side(config, monkeypatch):
+    """A core whose tickets come at any time and say anything: more than any positions can do."""
+    h = Harness()
+    valid, ticket = h.free("ticket_valid"), h.free("ticket", 8)
+
+    overridden(monkeypatch, Tickets, lambda unit: [unit.o.valid.eq(valid), unit.o.p.eq(ticket)])
+    return h, driven(h, RopeCore(config))
+
+
+def short_ring(config, monkeypatch):
+    """A core with the fewest banks, where they are reused soonest, and small position beats.
+
+    The angle source's arithmetic is cut out: each coefficient is its own step and position.
+    """
+
+    def labels(source):
+        step = source._walker.o
+        return [
+            source.valid.eq(step.start),
+            source.coefficients[0].eq(Cat(step.step, *step.position)),
+        ]
+
+    overridden(monkeypatch, AngleSource, labels)
+    monkeypatch.setattr(rope_hdl.core, "_rows_ahead", lambda *_: 1)
+    h = Harness()
+    core = driven(h, RopeCore(config))
+    beat = core.datapath.positions.p.shape()(core.s_axis_pos_tdata)
+    h.m.d.comb += [
+        beat.position.eq(h.free("position", 2).as_signed()),  # -2 is outside the context.
+        beat.vectors.eq(h.free("vectors", 2)),
+        beat.profile.eq(0),
+        beat.further.eq(h.free("further")),
+    ]
+    return h, core, beat
+
+
+def holds_until_taken(h, name, valid, ready, payload):
+    waiting = h.past(valid & ~ready & ~h.reset)
+    h.never(f"{name} is withdrawn", waiting & ~valid)
+    h.never(f"{name} changes while it waits", waiting & (payload != h.past(payload)))
+    h.never(f"{name} is offered in reset", h.past(h.reset) & valid)
+    h.cover(f"{name} is taken after a wait", waiting & ready)
+
+
+def toggled(h, step):
+    odd = Signal()
+    h.m.d.sync += odd.eq(odd ^ step)
+    return odd
+
+
+@pytest.mark.parametrize("layout", ["interleaved", "half"])
+def test_the_output_stream_keeps_axi_rules(layout, tmp_path, monkeypatch):
+    h, core = data_side(small(layout, user_bits=1), monkeypatch)
+    payload = Cat(core.m_axis_tdata, core.m_axis_tlast, core.m_axis_tuser)
+    holds_until_taken(h, "a beat", core.m_axis_tvalid, core.m_axis_tready, payload)
+    prove(h, tmp_path)
+
+
+def test_the_register_port_keeps_axi_rules(tmp_path):
+    h = Harness()
+    bus = driven(h, LitePort(2)).bus
+    holds_until_taken(h, "a response", bus.bvalid, bus.bready, bus.bresp)
+    holds_until_taken(h, "read data", bus.rvalid, bus.rready, Cat(bus.rdata, bus.rresp))
+    for name, asked, valid, ready in (
+        ("write", bus.awready, bus.bvalid, bus.bready),
+        ("read", bus.arready, bus.rvalid, bus.rready),
+    ):
+        owed = Signal()
+        h.m.d.sync += owed.eq(asked | owed & ~(valid & ready))
+        h.never(f"a {name} is answered unasked, or overtaken", valid & ~owed | asked & owed)
+    prove(h, tmp_path)
+
+
+@pytest.mark.parametrize("layout", ["interleaved", "half"])
+def test_no_beat_is_lost_repeated_or_reordered(layout, tmp_path, monkeypatch):
+    """tuser is 0 on any number of beats, then 1 and 2 on one beat each, then 3. No control signal
+    depends on tuser, so if that order always survives, every order does."""
+    h, core = data_side(small(layout, user_bits=2), monkeypatch)
+    taken = core.s_axis_tvalid & core.s_axis_tready
+    given = core.m_axis_tvalid & core.m_axis_tready
+    mid_vector, sent, received = toggled(h, taken), Signal(2), Signal(2)
+
+    def following(mark, start):
+        return Mux(mark == 0, start, Mux(mark == 3, 3, mark + 1))
+
+    h.m.d.comb += core.s_axis_tuser.eq(following(sent, h.free("start")))
+    h.m.d.comb += core.s_axis_tlast.eq(mid_vector & h.free("last"))
+    with h.m.If(taken):
+        h.m.d.sync += sent.eq(core.s_axis_tuser)
+    with h.m.If(given):
+        h.m.d.sync += received.eq(core.m_axis_tuser)
+    in_turn = core.m_axis_tuser == following(received, core.m_axis_tuser[0])
+    h.never("a beat is out of turn", core.m_axis_tvalid & ~in_turn)
+
+    quiet = Signal(core.datapath.latency + 1)
+    h.m.d.sync += quiet.eq(Mux(taken | ~core.m_axis_tready, 0, Cat(1, quiet)))
+    h.never("a whole vector stays inside", quiet[-1] & ~mid_vector & (sent != received))
+    h.cover("the marked beats come out, and the core empties", quiet[-1] & (received == 3))
+    prove(h, tmp_path)
+
+
+@pytest.mark.parametrize("heads", [1, 2], ids=["every_cycle", "paced"])
+def test_nothing_overflows(heads, tmp_path, monkeypatch):
+    h, core, _ = short_ring(small(heads=heads), monkeypatch)
+    queue, rows, cache = core.datapath._queue, core.datapath._decoder.rows, core.datapath._cache
+    h.never("a command meets a full queue", queue.i.valid & ~queue.i.ready)
+    waiting, key = h.past(rows.valid & ~rows.ready & ~h.reset), rows.p.as_value()
+    h.never("a request for a row is overwritten", waiting & (key != h.past(key)))
+    all_full = cache.filling == cache.reading
+    h.never("the bank in use is written", cache._rams[0].write_enable & all_full)
+    h.cover("every bank is full, and the queue refuses", all_full & ~queue.i.ready)
+    prove(h, tmp_path)
+
+
+def test_the_cache_serves_each_vector_its_own_row(tmp_path, monkeypatch):
+    """Any position beat may be the last before the first bypass, which marks it on both sides."""
+    h, core, beat = short_ring(small(), monkeypatch)
+    h.m.d.comb += [beat.further.eq(0), beat.vectors.eq(1), core.s_axis_tlast.eq(0)]
+    h.m.d.comb += beat.position.eq(Mux(h.free("zero"), 0, Mux(h.free("negative"), -1, 1)))
+
+    def until_bypass(name, step, bypass, value):
+        """The last ``value`` before the first bypass, whether there was one, and the bypass."""
+        kept, seen, ended = Signal(len(value), name=name), Signal(), Signal()
+        with h.m.If(step & ~ended):
+            h.m.d.sync += ended.eq(bypass)
+            with h.m.If(~bypass):
+                h.m.d.sync += [kept.eq(value), seen.eq(1)]
+        return kept, seen & ended
+
+    ordered = core.s_axis_pos_tvalid & core.s_axis_pos_tready
+    position, _ = until_bypass("position", ordered, beat.bypass, beat.position[:2])
+    array, cache = core.datapath._columns[0]._array, core.datapath._cache
+    pipe = Pipeline(h.m, array.en)
+    served = array.en & pipe.delay("served", array.cache.asking, cache.latency, reset=True)
+    copied = pipe.delay("copied", array.i.tag.copy, cache.latency)
+    label = array.cache.coefficients[0][:3]
+    both = Cat(Pipeline(h.m, served).reg("first", label), label)
+    row, marked = until_bypass("row", served, copied, both)
+    h.never("the row is another position's", marked & (row != Cat(0, position, 1, position)))
+    h.cover("a bank is used again", marked & (cache.reading == 0))
+    prove(h, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("head_dim", "rotary_dim", "lanes"), [(4, 4, 1), (8, 8, 2), (8, 6, 2)], ids=str
+)
+def test_unpairing_undoes_pairing(head_dim, rotary_dim, lanes, tmp_path):
+    """Follows one beat, chosen freely, with gaps and stalls anywhere. No control signal depends on
+    the elements, so elements of one bit stand for all."""
+    spec = load_model(head_dim=head_dim, rotary_dim=rotary_dim).spec
+    order, h, tag = slots(spec, lanes), Harness(), unsigned(1)
+    there = Shuffle(Target.GENERIC, unsigned(1), tag, gather_routes(order.reads))
+    back = Shuffle(Target.GENERIC, unsigned(1), tag, scatter_routes(order.writes)[0])
+    h.m.submodules += [there, back]
+    en, valid, pattern = h.free("en"), h.free("valid"), h.free("pattern", 2 * lanes)
+
+    chosen, kept = Signal(), Signal.like(pattern)
+    choose = valid & ~chosen & h.free("choose")
+    with h.m.If(en & choose):
+        h.m.d.sync += [chosen.eq(1), kept.eq(pattern)]
+    h.m.d.comb += [
+        Cat(there.en, back.en).eq(en.replicate(2)),
+        there.i.valid.eq(valid),
+        there.i.tag.eq(choose),
+        Cat(there.i.elements).eq(Mux(choose, pattern, h.free("others", 2 * lanes))),
+        back.i.valid.eq(there.o.valid),
+        back.i.tag.eq(there.o.tag),
+        Cat(back.i.elements).eq(Cat(there.o.elements)),
+    ]
+    arrived = back.o.valid & back.o.tag
+    h.never("a beat comes out changed", arrived & (~chosen | (Cat(back.o.elements) != kept)))
+    h.cover("the beat comes out", arrived & kept.all())
+    prove(h, tmp_path)

@@ -1,0 +1,43 @@
+"""Tests of the tests: each fault goes into a copy of the gateware, and its test must then fail."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import rope_hdl
+from tests.faults import FAULTS
+
+GATEWARE, TESTS = Path(rope_hdl.__file__).parent, Path(__file__).parent
+
+
+def test_every_fault_has_one_place_to_go_and_a_test():
+    for fault in FAULTS:
+        assert (GATEWARE / fault.file).read_text().count(fault.right) == 1, fault.name
+        file, function = fault.test.split("::")
+        assert f"def {function}(" in (TESTS / file).read_text(), fault.name
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.name)
+def test_the_fault_is_caught(fault, tmp_path):
+    copy = shutil.copytree(GATEWARE, tmp_path / "planted" / "rope_hdl")
+    source = copy / fault.file
+    source.write_text(source.read_text().replace(fault.right, fault.wrong))
+
+    options = ["-n0", "-x", "--tb=line", "-pno:cacheprovider", f"--basetemp={tmp_path / 'run'}"]
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", *options, str(TESTS / fault.test)],
+        cwd=TESTS.parent,
+        env={**os.environ, "PYTHONPATH": str(copy.parent)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == pytest.ExitCode.TESTS_FAILED, done.stdout
+    # A copy that does not even elaborate proves nothing.
+    caught = "there is a counterexample" if "formal" in fault.test else "CheckFailed|AssertionError"
+    assert re.search(caught, done.stdout), done.stdout
