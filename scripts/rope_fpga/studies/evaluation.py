@@ -76,7 +76,8 @@ def evaluate(
         layers = layers_for(config, engine, each)
     loaded, report = loading.load_weights(source, config), progress or (lambda done, total: None)
 
-    unmodified, results = scoring.logits(loaded, ids), []
+    unmodified = scoring.logits(loaded, ids)
+    results: list[Result] = []
     for name, each in chosen.items():
         report(len(results) + 1, len(chosen) + 1)
         with patch(loaded, engine=engine, **each) as done:

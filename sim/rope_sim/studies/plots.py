@@ -8,7 +8,7 @@ from typing import Any
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import StrMethodFormatter
+from matplotlib.ticker import EngFormatter, StrMethodFormatter
 
 from rope_sim.studies.measure import Row
 from rope_sim.studies.sweep import ADVISED_STEP, Sweep
@@ -142,4 +142,5 @@ def _curves(axes: Axes, title: str, rows: Iterable[Row]) -> None:
         )
     axes.set_title(title, fontsize="medium")
     _logarithmic(axes, "x", "Position")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))  # 100,000 would touch its neighbour.
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.18), ncols=2, fontsize="small")

@@ -48,6 +48,7 @@ FAMILIES = {
     "falcon": {"without": ["head_dim"]},
     "deepseek_v2": LATENT,  # The end of the head.
     "deepseek_v3": LATENT,  # Read interleaved, and written as halves.
+    "qwen3_5_text": {"layer_types": ["full_attention"] * 2},  # Three axes for two pairs.
     "nanochat": {},  # Backwards.
 }
 ROPE_LAYERS = {"llama4_text": [0], "smollm3": [1]}

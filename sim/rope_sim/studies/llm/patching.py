@@ -179,11 +179,12 @@ class _Patcher:
         span = slice(first, first + given.shape[-1])
         x = np.zeros((*given.shape[:-1], spec.head_dim), np.float32)
         x[..., span] = given
-        y, config, profile = self._layers[layer].rotate(x, now.positions, now.length)
+        positions = now.positions[: spec.axes]  # A model may pass an axis that no pair follows.
+        y, config, profile = self._layers[layer].rotate(x, positions, now.length)
         y = y[..., span]
 
         peak = np.abs(x).max(axis=-1, keepdims=True).astype(np.float64)
-        reach = np.abs(now.positions).max(axis=0)[..., None, None]
+        reach = np.abs(positions).max(axis=0)[..., None, None]
         allowed = core_tolerance(config, profile, peak) + model_tolerance(
             config,
             profile,
@@ -196,7 +197,8 @@ class _Patcher:
         if not worst <= 1:
             raise CheckFailed(
                 f"in layer {layer}, the core differs from the model's own rotation by "
-                f"{worst:,.1f} times their error bounds; leave out any option that changes it"
+                f"{worst:,.1f} times their error bounds; leave out any option that changes the "
+                "rotation, or else the layer turns in a way that its config does not describe"
             )
         with self._lock:
             self.patch.pairs += x.size // 2
