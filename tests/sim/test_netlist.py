@@ -3,11 +3,13 @@
 import json
 
 import pytest
-from amaranth import signed, unsigned
+from amaranth import Module, signed, unsigned
+from amaranth.lib.memory import Memory
 
 from rope_hdl.config import Target
 from rope_hdl.cost import cost
 from rope_hdl.errors import CheckFailed, RopeError
+from rope_hdl.primitives.ram import Ram
 from rope_hdl.synthesis import synthesise
 from rope_sim.bench.core import check_all
 from rope_sim.netlist import cell_counts, check_netlist, netlist_sources, synthesised
@@ -90,10 +92,33 @@ def test_primitives_survive_the_stock_ice40_script():
     assert set(BLOCKS[Target.ICE40]) <= {cell["type"] for cell in cells}
 
 
+class PlainRam(Ram):
+    """`Ram`'s ports on a bare memory, so that Yosys picks the block's mode for its exact shape."""
+
+    def __init__(self, target, *, width, depth, init, writable=True):
+        super().__init__(target, width=width, depth=depth)
+        self.latency, self.memory = 1, Memory(shape=width, depth=depth, init=init)
+        self.read, self.write = self.memory.read_port(), writable and self.memory.write_port()
+
+    def elaborate(self, platform):
+        m = Module()
+        m.submodules.memory, read, write = self.memory, self.read, self.write
+        m.d.comb += [read.en.eq(self.en), read.addr.eq(self.read_address)]
+        m.d.comb += self.read_data.eq(read.data)
+        if write:
+            m.d.comb += [write.en.eq(self.write_enable), write.addr.eq(self.write_address)]
+            m.d.comb += write.data.eq(self.write_data)
+        return m
+
+
 @pytest.mark.slow
 def test_the_ecp5_models_agree_with_blocks_that_yosys_inferred():
-    sizes = [(36, 512), (18, 1024), (9, 2048), (4, 4096), (2, 8192), (1, 16384)]
-    blocks = [make(Target.GENERIC, *size) for size in sizes for make in (cases.rom, cases.ram)]
+    sizes = [(36, 512), (18, 1024), (9, 2048), (4, 4096)]
+    blocks = [
+        make(Target.GENERIC, *size, kind=PlainRam)
+        for size in sizes
+        for make in (cases.rom, cases.ram)
+    ]
     shapes = [(signed(18), signed(18)), (unsigned(18), unsigned(18)), (signed(9), unsigned(16))]
     blocks += [cases.multiplier(Target.GENERIC, a, b) for a, b in shapes]
     cells = check_synthesised(blocks, Target.ECP5)

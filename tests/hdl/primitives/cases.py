@@ -15,18 +15,18 @@ def addresses(depth, count=120):
     return [0, depth - 1, *rng(depth).integers(0, depth, count).tolist()]
 
 
-def rom(target, width, depth, init=None):
+def rom(target, width, depth, init=None, kind=Ram):
     init, reads = init or words(width, depth), addresses(depth)
-    block = Ram(target, width=width, depth=depth, init=init, writable=False)
+    block = kind(target, width=width, depth=depth, init=init, writable=False)
     data = later(block.latency, [init[address] for address in reads])
     name = f"rom_{width}x{depth}"
     return stalled(name, block, [(block.read_address, reads)], [(block.read_data, data)])
 
 
-def ram(target, width, depth):
+def ram(target, width, depth, kind=Ram):
     """Writes with gaps over part of the initial contents, then reads both parts."""
     contents, places = words(width, depth), addresses(depth)
-    block = Ram(target, width=width, depth=depth, init=list(contents))
+    block = kind(target, width=width, depth=depth, init=list(contents))
     values, enables = words(width, len(places), 1), words(1, len(places), 2)
     for place, value, enable in zip(places, values, enables, strict=True):
         contents[place] = value if enable else contents[place]
