@@ -9,9 +9,9 @@ from typing import Any
 from rope_fpga.studies.formats import parse_formats
 from rope_fpga.studies.patching import ENGINE, layers_for, patch
 from rope_fpga.tensors.job import Progress
+from rope_fpga.tensors.limits import MAX_ELEMENTS
 from rope_hdl.errors import RopeError
 from rope_hdl.spec import PRESETS
-from rope_hdl.spec.rope import MAX_CONTEXT
 from rope_hdl.spec.values import whole
 
 __all__ = ["TOKENS", "Evaluation", "Result", "evaluate"]
@@ -60,16 +60,19 @@ def evaluate(
     them, as ``"data=bf16"`` does, and adds a result.
     """
     source, tokens = _source(model), whole("--tokens", tokens, 2)
-    if tokens > MAX_CONTEXT:
-        raise RopeError(f"--tokens can be at most {MAX_CONTEXT:,}, not {tokens:,}")
     options = {name: value for name, value in options.items() if value is not None}
     own = ",".join(f"{name.replace('_', '-')}={value}" for name, value in options.items())
     changes = {own or "default": {}, **parse_formats(formats)}
 
     from rope_sim.studies.llm import loading, scoring
 
-    passage, config = loading.read_text(text, tokens), loading.load_config(source)
-    ids = loading.load_tokens(source, passage, tokens)
+    config = loading.load_config(source)
+    if tokens > (most := MAX_ELEMENTS // config.get_text_config().vocab_size):
+        raise RopeError(
+            f"every token's logits are kept, and the limit is {MAX_ELEMENTS:,} of them: for this "
+            f"vocabulary --tokens can be at most {most:,}, not {tokens:,}"
+        )
+    ids = loading.load_tokens(source, loading.read_text(text, tokens), tokens)
     count = ids.shape[1]
     chosen = {name: _sized(options | change, count) for name, change in changes.items()}
     for each in chosen.values():  # A bad format is refused before the weights are fetched.

@@ -45,7 +45,6 @@ def test_formats_are_options_or_groups():
         ("--model . --format bf16", "as in data=bf16"),
         ("--model . --format base=10", "cannot read the format"),
         ("--model . --tokens 1", "--tokens"),
-        ("--model . --tokens 99999999", "at most"),
     ],
 )
 def test_bad_requests_need_no_torch(refused, options, cause):
@@ -102,6 +101,7 @@ def test_bad_texts_formats_and_models(refused, folder, tmp_path):
     assert "longer text" in refused(line, "--text", "empty")
     assert "not UTF-8" in refused(line, "--text", "binary")
     assert "cannot read missing" in refused(line, "--text", "missing")
+    assert "at most 22,369,621" in refused(line, "--tokens", 10**8)
     edit_config(folder, num_hidden_layers=3)
     assert "lacks 9 of its weights" in refused(line)
     (folder / "model.safetensors").write_bytes(b"cut short")

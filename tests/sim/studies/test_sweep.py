@@ -175,7 +175,7 @@ def test_the_whole_sweep(cli, tmp_path):
 
 @pytest.mark.slow
 def test_float_data_with_a_gain_and_an_awkward_name(tmp_path):
-    config = make_config(8, rotary_dim=4, gains=(1.0, 1.3), context=32, data="bf16")
+    config = make_config(8, rotary_dim=4, gains=(1.0, 1.3), context=32, data="bf16", angle_bits=18)
     rows = run_sweep(config, [config], profile=1, tokens=sweeping.TOKENS, seed=1)
     assert 0.4 < rows[0].worst <= rows[0].bound < 1
     write_plots(Sweep(model=r"$\no$", profile="p", context=32, unit="ULP", rows=rows), tmp_path)

@@ -1,5 +1,6 @@
 """Loads a model, its tokenizer and a text. Code that comes with a model is never run."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,7 +20,8 @@ _CHARACTERS_A_TOKEN = 64  # Far more than any tokenizer averages.
 def read_text(path: str | Path | None, tokens: int) -> str:
     """As much of a file, or of the default passage, as ``tokens`` could need."""
     try:
-        with Path(path or _DEFAULT_TEXT).expanduser().open(encoding="utf-8-sig") as file:
+        named = os.path.expanduser(path or _DEFAULT_TEXT)  # noqa: PTH111, as Path's can raise.
+        with Path(named).open(encoding="utf-8-sig") as file:
             return file.read(tokens * _CHARACTERS_A_TOKEN)
     except OSError as error:
         raise RopeError(f"cannot read {path}: {error.strerror}; check --text") from error
