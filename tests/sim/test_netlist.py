@@ -3,19 +3,19 @@
 import json
 
 import pytest
-from amaranth import Module, signed, unsigned
+from amaranth import Module, Signal, signed, unsigned
 from amaranth.lib.memory import Memory
 
 from rope_hdl.config import Target
 from rope_hdl.cost import cost
 from rope_hdl.errors import CheckFailed, RopeError
+from rope_hdl.primitives.multiplier import Multiplier
 from rope_hdl.primitives.ram import Ram
 from rope_hdl.synthesis import synthesise
 from rope_sim.bench.core import check_all
 from rope_sim.netlist import cell_counts, check_netlist, netlist_sources, synthesised
-from tests.hdl.blocks import check_blocks
+from tests.hdl.blocks import Case, check_blocks, later, operands
 from tests.hdl.primitives import cases
-from tests.hdl.rotation.test_lanes import bare_rotator
 from tests.support import BUSY, case_id, make_config, mixed, on_core, slow
 
 BLOCKS = {Target.ICE40: ("SB_MAC16", "SB_RAM40_4K"), Target.ECP5: ("MULT18X18D", "DP16KD")}
@@ -83,12 +83,24 @@ def check_synthesised(blocks, family):
     return found
 
 
+def sum_of_products():
+    """Two registered products and their registered sum."""
+    m, total = Module(), Signal(signed(32), reset_less=True)
+    m.submodules += (units := [Multiplier(Target.GENERIC, signed(16), signed(16)) for _ in "ab"])
+    m.d.sync += total.eq(units[0].p + units[1].p)
+    ports = [port for unit in units for port in (unit.a, unit.b)]
+    columns = operands(*[signed(16)] * 4)
+    sums = later(
+        Multiplier.latency + 1, [a * b + c * d for a, b, c, d in zip(*columns, strict=True)]
+    )
+    return Case("sum", m, list(zip(ports, columns, strict=True)), [(total, sums)])
+
+
 def test_primitives_survive_the_stock_ice40_script():
     """Yosys breaks ROMs that do not fill a block, and DSP blocks, instantiated or inferred."""
     constant_bit = [word | 8 for word in cases.words(16, 512)]
     roms = [cases.rom(Target.GENERIC, 19, 128), cases.rom(Target.GENERIC, 16, 512, constant_bit)]
-    inferred = bare_rotator("inferred", data="int8")
-    cells = check_synthesised([*roms, cases.dot_product(), inferred], Target.ICE40)
+    cells = check_synthesised([*roms, cases.dot_product(), sum_of_products()], Target.ICE40)
     assert set(BLOCKS[Target.ICE40]) <= {cell["type"] for cell in cells}
 
 
@@ -123,5 +135,5 @@ def test_the_ecp5_models_agree_with_blocks_that_yosys_inferred():
     blocks += [cases.multiplier(Target.GENERIC, a, b) for a, b in shapes]
     cells = check_synthesised(blocks, Target.ECP5)
     rams = [cell["parameters"] for cell in cells if cell["type"] == "DP16KD"]
-    assert {int(ram["DATA_WIDTH_B"], 2) for ram in rams} == {width for width, _ in sizes}
+    assert {int(ram["DATA_WIDTH_A"], 2) for ram in rams} == {width for width, _ in sizes}
     assert sum(cell["type"] == "MULT18X18D" for cell in cells) == len(shapes)

@@ -39,7 +39,8 @@ module MULT18X18D (
 endmodule
 
 // Port A writes and port B reads, both at one width. At 36 bits, port B's data pins carry the
-// upper half. A read of the word that is being written gives X.
+// upper half. A read of the word that is being written gives X. Yosys's narrower ROMs read on
+// port A, with no output register.
 module DP16KD (
   input
     DIA0, DIA1, DIA2, DIA3, DIA4, DIA5, DIA6, DIA7, DIA8, DIA9, DIA10, DIA11, DIA12, DIA13, DIA14,
@@ -84,8 +85,9 @@ module DP16KD (
     INITVAL_07, INITVAL_06, INITVAL_05, INITVAL_04, INITVAL_03, INITVAL_02, INITVAL_01,
     INITVAL_00};
 
-  // A ROM's unused write port may have any width.
-  localparam WIDTH = DATA_WIDTH_B;
+  // Yosys gives a ROM's unused port 18 bits, or any width beside a port of 36.
+  localparam WIDTH = DATA_WIDTH_B == 36 || DATA_WIDTH_B < DATA_WIDTH_A ? DATA_WIDTH_B
+                                                                       : DATA_WIDTH_A;
   localparam LOW = WIDTH == 36 ? 5 : WIDTH == 18 ? 4 : WIDTH == 9 ? 3 : WIDTH == 4 ? 2 : WIDTH - 1;
   localparam DEPTH = 16384 >> LOW;
 
@@ -122,8 +124,11 @@ module DP16KD (
   wire [35:0] mask = {{9{bytes[3]}}, {9{bytes[2]}}, {9{bytes[1]}}, {9{bytes[0]}}};
   wire [13:0] write_address = a_pins >> LOW, read_address = b_pins >> LOW;
 
-  always @(posedge CLKA)
+  reg [17:0] latched_a = 0;
+  always @(posedge CLKA) begin
     if (writing) words[write_address] <= data_in & mask | words[write_address] & ~mask;
+    if (CEA) latched_a <= RSTA ? 0 : writing ? 18'bx : words[write_address];
+  end
 
   reg [WIDTH-1:0] latched = 0, registered = 0;
   always @(posedge CLKB) begin
@@ -135,14 +140,16 @@ module DP16KD (
   wire [35:0] data_out = REGMODE_B == "OUTREG" ? registered : latched;
   assign {
     DOA17, DOA16, DOA15, DOA14, DOA13, DOA12, DOA11, DOA10, DOA9, DOA8, DOA7, DOA6, DOA5, DOA4,
-    DOA3, DOA2, DOA1, DOA0} = WIDTH == 36 ? data_out[17:0] : 18'bx;
+    DOA3, DOA2, DOA1, DOA0} = WIDTH == 36 ? data_out[17:0] :
+                              REGMODE_A == "NOREG" ? latched_a : 18'bx;
   assign {
     DOB17, DOB16, DOB15, DOB14, DOB13, DOB12, DOB11, DOB10, DOB9, DOB8, DOB7, DOB6, DOB5, DOB4,
     DOB3, DOB2, DOB1, DOB0} = WIDTH == 36 ? data_out[35:18] : data_out[17:0];
 
 `ifndef SYNTHESIS
   always @(posedge CLKB)
-    if (CEB && WEB || writing === 1 && DATA_WIDTH_A != WIDTH || REGMODE_A != REGMODE_B) begin
+    if (CEB && (WEB || DATA_WIDTH_B != WIDTH) || writing === 1 && DATA_WIDTH_A != WIDTH
+        || REGMODE_A != REGMODE_B) begin
       $display("%m: this DP16KD mode is not modelled");
       $finish;
     end
