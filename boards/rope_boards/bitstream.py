@@ -10,13 +10,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rope_boards.devices import CLOCK_LIMIT_MHZ
-from rope_boards.flow import BITSTREAM_SUFFIX, Flow
+from rope_boards.flow import BITSTREAM_SUFFIX, CORE_CLOCK, Flow
 from rope_boards.gateware.system import System
 from rope_boards.gateware.top import Top
 from rope_boards.gateware.uart import FEWEST_CYCLES
 from rope_boards.identity import Identity
 from rope_boards.place import Placement
-from rope_boards.pll import PllSetting, fastest_setting, settings
+from rope_boards.pll import ROUNDING_MHZ, PllSetting, fastest_setting, settings
 from rope_boards.protocol import DEFAULT_BAUD, SLOWEST_BAUD
 from rope_boards.table import Board
 from rope_hdl.axi import RopeCore
@@ -148,14 +148,13 @@ def make_bitstream(
 
 def _judge(config: CoreConfig, request: Request, placed: Placement) -> tuple[PllSetting, Report]:
     board, device, fast = request.board, request.board.device, 1 + request.board.tolerance
-    # nextpnr names a clock after its net, with marks of its own around that.
-    clocks = {name.removeprefix("$glbnet$"): mhz for name, mhz in placed.clocks.items()}
-    limit, link_limit = clocks.pop("clk"), min(clocks.values())
+    limit = placed.clocks[CORE_CLOCK]
+    link_limit = min(mhz for name, mhz in placed.clocks.items() if name != CORE_CLOCK)
     pll = (None if request.clock else fastest_setting(board, limit / fast)) or request.pll
     return pll, Report(
         board=board.name,
         core=Identity.of(config, board.name),
-        meets_timing=pll.mhz * fast <= limit and board.mhz * fast <= link_limit,
+        meets_timing=pll.mhz * fast <= limit + ROUNDING_MHZ and board.mhz * fast <= link_limit,
         clock_mhz=pll.mhz,
         limit_mhz=limit,
         link_limit_mhz=link_limit,

@@ -67,7 +67,8 @@ class Driver:
             for first in range(0, len(vectors), step)
         )
         y, saturated, done = np.empty(vectors.shape, config.output_dtype), False, 0
-        for number, body, self.status in self._link.exchange(Command.ROTATE, bodies):
+        for number, body, status in self._link.exchange(Command.ROTATE, bodies):
+            self.status = status
             self._check_status()
             rows = y[number * step :][:step]
             if len(body) != len(rows) * sizes.vector_out:

@@ -16,6 +16,7 @@ from rope_boards.gateware.system import System
 from rope_boards.gateware.uart import FEWEST_CYCLES
 from rope_boards.protocol import DEFAULT_BAUD
 from rope_hdl.axi import RopeCore
+from rope_hdl.config import Target
 from rope_hdl.errors import RopeError
 from rope_sim import cxxrtl
 
@@ -42,8 +43,9 @@ class SimulatedBoard:
         link_hz, m = bit_cycles * DEFAULT_BAUD, Module()
         m.domains.sync = sync = ClockDomain()
         m.domains.link = link = ClockDomain(reset_less=True)
+        # Yosys takes many minutes over its own model of the UP5K's SPRAM, so the buffer is generic.
         m.submodules.system = system = System(
-            core, board=name, link_hz=link_hz, bit_cycles=bit_cycles
+            core, board=name, link_hz=link_hz, bit_cycles=bit_cycles, buffer=Target.GENERIC
         )
         ports = [sync.clk, link.clk, system.locked, system.rx, system.tx, system.busy]
         design = rtlil.convert(m, name="board", ports=ports, emit_src=False)

@@ -2,8 +2,8 @@
 
 import hashlib
 import struct
-from dataclasses import astuple, dataclass, fields
-from typing import Self
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Self
 
 from rope_hdl import tables
 from rope_hdl.config import Angles, CoreConfig, Target
@@ -15,7 +15,12 @@ __all__ = ["Identity"]
 _VERSION = 1  # Raise it when the protocol or the core's arithmetic changes.
 _NAME_BYTES = 18
 _PACKED = struct.Struct(f"<B{_NAME_BYTES}s{_NAME_BYTES}sHI10B?6s")
-_ENUMS = {"target": Target, "angles": Angles, "coefficients": Coefficients, "data": Data}
+_ENUMS: dict[str, Any] = {
+    "target": Target,
+    "angles": Angles,
+    "coefficients": Coefficients,
+    "data": Data,
+}
 _NO_EFFECT = ("board", "model", "lanes")  # On the results.
 
 
@@ -71,13 +76,12 @@ class Identity:
         )
 
     def pack(self) -> bytes:
-        board, model, *numbers, rotation = (
-            list(type(value)).index(value) if isinstance(value, tuple(_ENUMS.values())) else value
-            for value in astuple(self)
+        _, _, *numbers, _ = (
+            list(_ENUMS[name]).index(value) if name in _ENUMS else value
+            for name, value in asdict(self).items()
         )
-        return _PACKED.pack(
-            _VERSION, board.encode(), model.encode(), *numbers, bytes.fromhex(rotation)
-        )
+        names = self.board.encode(), self.model.encode()
+        return _PACKED.pack(_VERSION, *names, *numbers, bytes.fromhex(self.rotation))
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
@@ -87,7 +91,7 @@ class Identity:
                 "build it again with this one"
             )
         _, board, model, *numbers, rotation = _PACKED.unpack(packed)
-        values = [_text(board), _text(model), *numbers, rotation.hex()]
+        values: list[Any] = [_text(board), _text(model), *numbers, rotation.hex()]
         named = {field.name: value for field, value in zip(fields(cls), values, strict=True)}
         return cls(**named | {name: list(kind)[named[name]] for name, kind in _ENUMS.items()})
 

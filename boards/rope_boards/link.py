@@ -18,7 +18,7 @@ from rope_hdl.errors import CheckFailed, RopeError
 __all__ = ["Link", "Reply", "frame", "open_port"]
 
 _POLL_SECONDS = 0.05
-_SILENCES = 5  # Timeouts in a row that mean that no board is there.
+_SILENCES = 5  # Timeouts that mean that no board is there, if none has ever answered.
 _SENDINGS = 20  # Of one request, that mean that the line is too noisy.
 
 
@@ -66,6 +66,7 @@ class Link:
 
     def __init__(self, port: serial.Serial, timeout: float) -> None:
         self._port, self._slip, self.resent = port, sliplib.Driver(), 0
+        self._answered = False
         self._tags = count(secrets.randbits(8 * TAG_BYTES))
         # A request and its reply can each take a buffer's worth of the line.
         self._timeout = port.write_timeout = timeout + 2 * BUFFER_BYTES * 10 / port.baudrate
@@ -96,13 +97,14 @@ class Link:
             if not flying:
                 return
             for contents in self._receive():
+                heard = time.monotonic()  # Even a stale reply shows that the board is at work.
                 if not any(contents.startswith(each.head) for each in flying):
                     continue
                 # The board answers in order, so any request before this one was lost.
                 while not contents.startswith((answered := flying.popleft()).head):
                     waiting.append(answered)
                 yield Reply(answered.number, contents[TAG_BYTES + 1 : -1], Status(contents[-1]))
-                silences, heard = 0, time.monotonic()
+                self._answered, heard = True, time.monotonic()
             if time.monotonic() - heard > self._timeout:
                 silences, heard = silences + 1, time.monotonic()
                 self._check_silence(silences)
@@ -112,8 +114,8 @@ class Link:
     def _send(self, request: _Request) -> _Request:
         if request.sendings == _SENDINGS:
             raise CheckFailed(
-                f"a frame was damaged {_SENDINGS} times on {self._port.name}: check the cable, "
-                "or build with a lower --baud"
+                f"a frame was lost or damaged {_SENDINGS} times on {self._port.name}: check the "
+                "board and its cable, or build with a lower --baud"
             )
         self.resent += request.sendings > 0
         request.sendings += 1
@@ -135,7 +137,7 @@ class Link:
                 yield contents
 
     def _check_silence(self, silences: int) -> None:
-        if silences == _SILENCES:
+        if silences == _SILENCES and not self._answered:
             raise CheckFailed(
                 f"no good reply on {self._port.name} at {self._port.baudrate:,} baud. Check that "
                 "the board holds a bitstream from `rope-fpga build`, that this is its serial port, "

@@ -8,8 +8,9 @@ from rope_boards.devices import CLOCK_LIMIT_MHZ
 from rope_boards.table import Board
 from rope_hdl.config import Target
 
-__all__ = ["SLOWEST_MHZ", "PllSetting", "fastest_setting", "settings"]
+__all__ = ["ROUNDING_MHZ", "SLOWEST_MHZ", "PllSetting", "fastest_setting", "settings"]
 
+ROUNDING_MHZ = 1e-6  # Clocks closer than this are equal.
 SLOWEST_MHZ = 16.0  # The iCE40 PLL's lowest output. The watchdog counts on it for both families.
 
 _ICE40_FASTEST_MHZ = 275.0
@@ -47,7 +48,7 @@ def settings(board: Board) -> list[PllSetting]:
 
 def fastest_setting(board: Board, limit_mhz: float) -> PllSetting | None:
     """The fastest setting that is no faster than ``limit_mhz``."""
-    return next((each for each in settings(board) if each.mhz <= limit_mhz + 1e-6), None)
+    return next((each for each in settings(board) if each.mhz <= limit_mhz + ROUNDING_MHZ), None)
 
 
 def _detectors(reference: float) -> Iterator[tuple[int, float]]:

@@ -8,6 +8,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
 
+from rope_boards.gateware.uart import BYTES
 from rope_boards.protocol import BUFFER_BYTES, CRC_BYTES
 from rope_hdl.config import Target
 from rope_hdl.pipeline import Pipeline
@@ -118,7 +119,7 @@ class Outbox(wiring.Component):
     o: Any
 
     def __init__(self) -> None:
-        super().__init__({"i": In(stream.Signature(SYMBOL)), "o": Out(stream.Signature(8))})
+        super().__init__({"i": In(stream.Signature(SYMBOL)), "o": Out(BYTES)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

@@ -8,6 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from rope_boards.gateware.framing import SYMBOL
 from rope_boards.gateware.socket import PIECE
+from rope_boards.gateware.uart import BYTES
 from rope_boards.protocol import BUFFER_BYTES, TAG_BYTES, Command, Sizes
 from rope_hdl.logic import lookup
 from rope_hdl.pipeline import Pipeline
@@ -42,7 +43,7 @@ class Server(wiring.Component):
             "i": In(stream.Signature(SYMBOL)),
             "o": Out(stream.Signature(SYMBOL)),
             "pieces": Out(stream.Signature(PIECE)),
-            "results": In(stream.Signature(8)),
+            "results": In(BYTES),
             **dict.fromkeys(("test", "serving", "progress"), Out(1)),
             **dict.fromkeys(("saturated", "idle", "stuck", "passed", "hung"), In(1)),
         })  # fmt: skip

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth import Cat, Module, Mux, Signal, Value, signed, unsigned
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
 
+from rope_boards.gateware.uart import BYTES
 from rope_boards.protocol import Sizes
 from rope_boards.self_test import DATA_SEED, HEADER_SEED, NOISE_BITS, STIR, noise_step
 from rope_hdl.axi import RopeCore
@@ -34,7 +35,7 @@ class Window(wiring.Component):
         super().__init__({
             "testing": In(1),
             "i": In(stream.Signature(PIECE)),
-            "o": Out(stream.Signature(8 * size)),
+            "o": Out(stream.Signature(unsigned(8 * size))),
         })  # fmt: skip
 
     def elaborate(self, platform: Any) -> Module:
@@ -75,7 +76,7 @@ class Socket(wiring.Component):
             "crc": Out(32),
             "saturated": Out(1),
             "i": In(stream.Signature(PIECE)),
-            "o": Out(stream.Signature(8)),
+            "o": Out(BYTES),
         })  # fmt: skip
 
     def elaborate(self, platform: Any) -> Module:
@@ -96,7 +97,7 @@ class Socket(wiring.Component):
                 window.i.valid.eq(self.i.valid & chosen),
                 window.i.p.eq(self.i.p),
             ]
-        position = Signal(position_layout(config))
+        position: Any = Signal(position_layout(config))
         for n, axis in enumerate((position.position, *position.axes)):
             given = header.o.p[8 + 8 * sizes.position * n :][: config.position_bits]
             m.d.comb += axis.eq(given.as_signed())

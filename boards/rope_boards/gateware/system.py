@@ -1,4 +1,4 @@
-"""A board's whole design but its PLL and its pins. The emulator runs exactly this."""
+"""A board's whole design but its PLL and its pins. The emulator runs this too."""
 
 from itertools import pairwise
 from math import ceil
@@ -20,6 +20,7 @@ from rope_boards.pll import SLOWEST_MHZ
 from rope_boards.protocol import Sizes
 from rope_boards.self_test import HEADERS, expected
 from rope_hdl.axi import RopeCore
+from rope_hdl.config import Target
 
 __all__ = ["SLOW_PARTS", "System"]
 
@@ -36,7 +37,8 @@ class System(wiring.Component):
     ``link`` runs at ``link_hz`` from the oscillator. Nothing depends on the core's frequency, so
     that can be chosen after routing. ``bit_cycles`` is the length of a bit on the serial line, or
     None for a board without one. ``passed`` and ``alarm`` are for the LEDs. Unless it is
-    ``busy`` or sending, only ``rx`` can make it do anything but blink.
+    ``busy`` or sending, only ``rx`` can make it do anything but blink. ``buffer`` says whose
+    RAM holds the requests, if not the core's target's.
     """
 
     locked: Signal
@@ -47,9 +49,15 @@ class System(wiring.Component):
     busy: Signal
 
     def __init__(
-        self, core: RopeCore, *, board: str, link_hz: float, bit_cycles: int | None
+        self,
+        core: RopeCore,
+        *,
+        board: str,
+        link_hz: float,
+        bit_cycles: int | None,
+        buffer: Target | None = None,
     ) -> None:
-        self._core, self._board = core, board
+        self._core, self._board, self._buffer = core, board, buffer or core.config.target
         self._link_hz, self._bit_cycles = link_hz, bit_cycles
         super().__init__({
             "locked": In(1),
@@ -91,7 +99,7 @@ class System(wiring.Component):
     def _link(self, m: Module, socket: Socket, supervisor: Supervisor, bit_cycles: int) -> None:
         config = self._core.config
         receiver, transmitter = Receiver(bit_cycles), Transmitter(bit_cycles)
-        inbox, outbox = Inbox(config.target), Outbox()
+        inbox, outbox = Inbox(self._buffer), Outbox()
         server = Server(Sizes(config), Identity.of(config, self._board).pack())
         m.submodules.link = link = Module()
         for part in (receiver, inbox, server, outbox, transmitter):

@@ -118,12 +118,12 @@ def _light(m: Module, platform: Any, levels: dict[str, Value]) -> None:
 
 
 def _output(m: Module, port: Any, level: Value) -> None:
-    buffer = io.Buffer("o", port)
+    buffer: Any = io.Buffer("o", port)
     m.submodules += buffer
     m.d.comb += buffer.o.eq(level)
 
 
 def _input(m: Module, port: Any) -> Value:
-    buffer = io.Buffer("i", port)
+    buffer: Any = io.Buffer("i", port)
     m.submodules += buffer
     return buffer.i

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, unsigned
 from amaranth.lib import stream, wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
-__all__ = ["FEWEST_CYCLES", "Receiver", "Transmitter"]
+__all__ = ["BYTES", "FEWEST_CYCLES", "Receiver", "Transmitter"]
 
+BYTES = stream.Signature(unsigned(8))
 FEWEST_CYCLES = 4  # In a bit.
 _BITS = 10
 
@@ -52,7 +53,7 @@ class Transmitter(wiring.Component):
 
     def __init__(self, cycles: int) -> None:
         self._cycles = cycles
-        super().__init__({"i": In(stream.Signature(8)), "line": Out(1, init=1)})
+        super().__init__({"i": In(BYTES), "line": Out(1, init=1)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
