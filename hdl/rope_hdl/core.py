@@ -69,7 +69,7 @@ class Datapath(wiring.Component):
         banks = 1 << rows_ahead.bit_length()
 
         self._decoder = PositionDecoder(config, banks)
-        self._queue = CommandQueue(max(rows_ahead + 1, CommandQueue.short))
+        self._queue = CommandQueue(config.target, max(rows_ahead + 1, CommandQueue.short))
         self._tickets = Tickets(banks, every_cycle=config.beats == 1)
         parts = order.columns()
         self._cache = RowCache(config, order.row, self._pace.outputs, banks, len(parts))
@@ -77,7 +77,7 @@ class Datapath(wiring.Component):
         self._columns = [Column(config, part, banks, self._cache.latency) for part in parts]
 
         self.latency = self._sequencer.latency + self._columns[0].latency
-        row = position_cycles(config) + 1 + self._source.latency + RowCache.write_latency
+        row = self._decoder.latency + 1 + self._source.latency + RowCache.write_latency
         self.cold_latency = row + self._tickets.latency + 1 + self.latency
 
         super().__init__({

@@ -8,6 +8,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from rope_hdl.config import CoreConfig
+from rope_hdl.control.skid import SkidBuffer
 from rope_hdl.flow import COMMAND, position_layout, row_key
 from rope_hdl.logic import at_least, load_or_count
 from rope_hdl.pipeline import Pipeline
@@ -50,6 +51,7 @@ class PositionDecoder(wiring.Component):
 
     def __init__(self, config: CoreConfig, banks: int) -> None:
         self._config, self._paced = config, position_cycles(config) > 1
+        self.latency = _PACED if self._paced else 1 + SkidBuffer.latency
         super().__init__({
             "i": In(stream.Signature(position_layout(config))),
             "commands": Out(stream.Signature(COMMAND)),
@@ -63,8 +65,8 @@ class PositionDecoder(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        i, commands, rows, spec = self.i, self.commands, self.rows, self._config.spec
-        pipe = Pipeline(m)
+        commands, rows, spec = self.commands, self.rows, self._config.spec
+        pipe, i = Pipeline(m), self.i if self._paced else self._buffered(m)
 
         def stage(name: str, value: Value, *, reset: bool = False) -> Value:
             return pipe.reg(name, value, reset=reset) if self._paced else value
@@ -111,7 +113,7 @@ class PositionDecoder(wiring.Component):
             loading = i.ready
         else:
             loading = empty | go & last
-            m.d.comb += [i.ready.eq(loading & ~self.hold), decided.eq(~empty)]
+            m.d.comb += [i.ready.eq(loading), decided.eq(~empty)]
 
         def count(register: Value, start: Value, full: Value, name: str, *, down: bool) -> None:
             load = ~step if down else loading  # Either way, the adder gets a register.
@@ -144,9 +146,16 @@ class PositionDecoder(wiring.Component):
             commands.p.new_row.eq(new_row),
             commands.p.bypass.eq(beat.bypass),
             commands.p.bad.eq(bad),
-            self.idle.eq(empty & ~i.ready & ~order),
+            self.idle.eq(empty & ~self.i.ready & ~(order if self._paced else i.valid)),
         ]
         return m
+
+    def _buffered(self, m: Module) -> Any:
+        """``i`` behind a skid buffer: at a beat a cycle, ``ready`` needs it to be a register."""
+        m.submodules.skid = skid = SkidBuffer(self.i.p.shape(), 1)
+        m.d.comb += [skid.valid.eq(self.i.valid & self.i.ready), skid.payload.eq(self.i.p)]
+        m.d.sync += self.i.ready.eq(skid.en_next & ~self.hold)
+        return skid.o
 
     def _outside(self, stage: _Stage, position: Signal) -> Value:
         """``|position| >= context``."""

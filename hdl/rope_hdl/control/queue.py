@@ -6,8 +6,10 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import fifo, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from rope_hdl.config import Target
 from rope_hdl.flow import COMMAND
 from rope_hdl.pipeline import Pipeline
+from rope_hdl.primitives.ram import tiling
 
 __all__ = ["CommandQueue"]
 
@@ -24,9 +26,11 @@ class CommandQueue(wiring.Component):
     i: Any
     o: Any
 
-    def __init__(self, depth: int) -> None:
-        self._depth = depth
-        self.latency = depth if depth <= self.short else 2
+    def __init__(self, target: Target, depth: int) -> None:
+        self._depth = depth if depth <= self.short else max(depth, 2 * self.short)
+        # With no RAM in its LUTs, the iCE40 puts a FIFO of eight or more into blocks.
+        in_blocks = target is Target.ICE40 and depth > self.short
+        self.rams = tiling(target, COMMAND.size, self._depth).blocks if in_blocks else 0
         commands = stream.Signature(COMMAND)
         super().__init__({"i": In(commands), "o": Out(commands)})
 
