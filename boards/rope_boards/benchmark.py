@@ -26,6 +26,8 @@ __all__ = ["Measurement", "measure"]
 
 # What nextpnr is asked for. It orders its effort by slack, so one figure serves every core.
 _GOAL_MHZ = {Target.ECP5: 212, Target.ICE40: 70}
+# With more, nextpnr's default placer scatters each lane's blocks across the chip.
+_MANY_DSPS = 100
 _TOKENS = 24  # Simulated, each at a random position.
 _FEWER_VECTORS = (1, 8)
 
@@ -72,6 +74,8 @@ def measure(
 
         def placed(seed: int) -> Placement:
             arguments = *device.arguments, "--freq", str(_GOAL_MHZ[device.target])
+            if needs.dsps > _MANY_DSPS:
+                arguments += ("--placer", "static")
             return place(folder, device.target, "netlist.json", *arguments, seed=seed)
 
         stage("placing and routing")
