@@ -53,6 +53,9 @@ def test_retuning_gives_the_bitstream_of_a_build_for_that_clock(name, first, sec
 
 async def power_up_and_ask(dut, request):
     """The PLL has no model, so this plays it. Returns the LED pins, and the reply."""
+    for level in (1, 0, 1):  # The model of an input buffer gives X until its pin has changed.
+        dut.uart_0__rx__io.value = level
+        await Timer(1, "ns")
     line = {"baud": 3_000_000, "bits": 8}
     source, sink = UartSource(dut.uart_0__rx__io, **line), UartSink(dut.uart_0__tx__io, **line)
     Clock(dut.pll.PLLOUTGLOBALA, 83_334, "ps").start()
