@@ -44,12 +44,12 @@ def at_least(value: Value, limit: int) -> Value:
     return result
 
 
-def load_or_count(load: Value, value: Value, count: Value, by: Value, *, down: bool) -> Value:
-    """``value`` if ``load``, else ``count`` plus or minus the one bit ``by``.
+def load_or_count(load: Value, value: Value, count: Value, carry: Value, *, down: bool) -> Value:
+    """``value`` if ``load``, else ``count + carry``, less 1 when counting ``down``.
 
     ``load`` doubles as the adder's second operand, where it makes no difference. A bit of the sum
     and its multiplexer then have four inputs between them, and share one iCE40 cell.
     """
     counting = ~load if down else load
-    total = Cat(~by if down else by, count) + Cat(1, counting.replicate(len(count)))
+    total = Cat(carry, count) + Cat(1, counting.replicate(len(count)))
     return Mux(load, value, total[1:-1])

@@ -119,7 +119,7 @@ class PositionDecoder(wiring.Component):
             load = ~step if down else loading  # Either way, the adder gets a register.
             for n, low in enumerate(range(0, len(register), _PART)):
                 part, value = register[low : low + _PART], start[low : low + _PART]
-                carry = stage(f"{name}_carry_{n}", full[:n].all()) if n else Const(1)
+                carry = stage(f"{name}_carry_{n}", full[:n].all() ^ down) if n else Const(not down)
                 with m.If(loading | step):
                     m.d.sync += part.eq(load_or_count(load, value, part, carry, down=down))
 

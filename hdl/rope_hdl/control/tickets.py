@@ -60,7 +60,7 @@ class Tickets(wiring.Component):
         loading = ~busy | finishing
         with m.If(loading | room):
             m.d.sync += remaining.eq(
-                load_or_count(loading, i.p.vectors, remaining, Const(1), down=True)
+                load_or_count(loading, i.p.vectors, remaining, Const(0), down=True)
             )
         with m.If(loading):
             m.d.sync += [last.eq(i.p.single), busy.eq(i.valid & i.ready)]
