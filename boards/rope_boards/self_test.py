@@ -43,7 +43,8 @@ def noise_step(state: Any) -> Any:
 
 
 def expected(config: CoreConfig) -> Expected:
-    """Byte ``n`` of output beat ``t`` is XORed into byte ``t + n`` of the stream under the CRC."""
+    """Byte ``n`` of output beat ``t`` is XORed into byte ``t + n`` of a stream, and the CRC
+    takes the XOR of each byte's halves."""
     sizes, spec = Sizes(config), config.spec
     headers = [_header(sizes, w) for w in islice(_windows(sizes.header, HEADER_SEED), HEADERS)]
     counts, profiles, *axes = np.array(headers).T
@@ -65,7 +66,8 @@ def expected(config: CoreConfig) -> Expected:
     stream = np.zeros(beats, np.uint8)
     for n, column in enumerate(np.hstack([elements, user]).T):
         stream[n:] ^= column[: beats - n]
-    return Expected(beats=beats, crc=zlib.crc32(stream.tobytes()))
+    low, high = ((stream ^ stream >> 4) & 0xF)[: beats - beats % 2].reshape(-1, 2).T
+    return Expected(beats=2 * len(low), crc=zlib.crc32((high << 4 | low).tobytes()))
 
 
 def _windows(size: int, state: int) -> Iterator[int]:

@@ -141,7 +141,8 @@ class Socket(wiring.Component):
 
     def _check(self, m: Module, took: Value) -> None:
         pipe = Pipeline(m)
-        m.submodules.crc = crc = CRC32_ISO_HDLC(data_width=8).create()
+        # Four bits a cycle take two LUTs. A whole byte would be slower than the core.
+        m.submodules.crc = crc = CRC32_ISO_HDLC(data_width=4).create()
 
         # The count's halves are a cycle apart, and its sign says that it has run out.
         low = Signal(8, init=(self._beats - 1) % 256)
@@ -153,7 +154,7 @@ class Socket(wiring.Component):
 
         counted = pipe.reg("counted", took, reset=True)
         m.d.comb += [
-            crc.data.eq(pipe.reg("checked", self.o.p)),
+            crc.data.eq(pipe.reg("checked", self.o.p[:4] ^ self.o.p[4:])),
             crc.valid.eq(pipe.reg("checking", counted & ~high[-1], reset=True)),
             self.crc.eq(crc.crc),
             self.done.eq(pipe.delay("done", high[-1], 2, reset=True)),
