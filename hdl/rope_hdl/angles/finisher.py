@@ -69,8 +69,9 @@ class Finisher(wiring.Component):
         half, fraction = 1 << (config.guard_bits - 1), config.coefficient_bits
         may_pass_one, even = pipe.delay("may_pass_one", amplified, 1), pipe.delay("even", coarse, 1)
         for n, out in enumerate(self.coefficients):
+            # A magnitude is far from filling its top bit, so the sum has no carry out.
             total = magnitudes[n] + Mux(coarse, 2 * half, half)
-            rounded = pipe.reg(f"rounded_{n}", total[config.guard_bits :])
+            rounded = pipe.reg(f"rounded_{n}", total[config.guard_bits : -1])
             over = rounded[fraction + 1 :].any() | rounded[fraction] & ~may_pass_one
             low = rounded[:fraction] | over.replicate(fraction)
             whole = may_pass_one & rounded[fraction:].any()

@@ -58,7 +58,7 @@ class Sine(wiring.Component):
         rise = unsigned(widest_rise.bit_length())
         self._product = SerialProduct(config.target, rise, config.residual_bits, interval)
         self._decoding = self._decoder.latency if self._decoder else 0
-        self.latency = 1 + self._table.latency + max(self._product.latency, self._decoding + 1) + 1
+        self.latency = 1 + self._table.latency + max(self._product.latency, self._decoding + 1) + 2
         super().__init__({
             "start": In(1),
             "phase": In(config.phase_bits),
@@ -98,13 +98,16 @@ class Sine(wiring.Component):
             m.d.comb += decoder.stored.eq(start)
             start = decoder.magnitude
 
-        add = self.latency - 1
+        add = self.latency - 2
         decoded = read + self._decoding
         start = time.carry("start", time.sample("start", start, decoded), decoded + 1, add)
         climb = pipe.delay("climb", product.p[low:], add - read - product.latency)
+        # The sum takes two stages: one carry chain of its length would set the iCE40's clock.
+        lower_sum = pipe.reg("lower_sum", start[: len(climb)] + climb)
+        upper_sum = pipe.reg("upper", start[len(climb) :]) + lower_sum[-1]
         m.d.comb += [
             self.o.valid.eq(time.at(self.latency)),
-            self.o.values[0].magnitude.eq(pipe.reg("magnitude", start + climb)),
+            self.o.values[0].magnitude.eq(pipe.reg("magnitude", Cat(lower_sum[:-1], upper_sum))),
             self.o.values[0].negative.eq(time.carry("negative", negative, 1, self.latency)),
             self.o.profile.eq(time.carry("profile", profile, 1, self.latency)),
         ]
