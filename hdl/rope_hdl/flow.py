@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Shape, signed, unsigned
+from amaranth import Format, Shape, Value, signed, unsigned
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import Out
 
@@ -27,6 +27,16 @@ COMMAND: _Layout = data.StructLayout(
 )
 
 
+class _Array(data.ArrayLayout):
+    """An array whose elements get no wires of their own.
+
+    Amaranth would name one ``x[1]``, which Yosys's ABC9 step takes for bit 1 of ``x``, and crashes.
+    """
+
+    def format(self, value: Any, format_spec: str) -> Format:
+        return Format("{}", Value.cast(value))
+
+
 def position_layout(config: CoreConfig) -> _Layout:
     """``s_axis_pos_tdata``."""
     return data.StructLayout({
@@ -37,19 +47,19 @@ def position_layout(config: CoreConfig) -> _Layout:
         "axes_given": 1,
         "reserved": 6,
         "further": 32,
-        "axes": data.ArrayLayout(signed(32), config.spec.axes - 1),
+        "axes": _Array(signed(32), config.spec.axes - 1),
     })  # fmt: skip
 
 
 def beat_layout(config: CoreConfig, element_bits: int, lanes: int) -> _Layout:
     """One beat of the input or output stream, or a column's part of it."""
-    elements = data.ArrayLayout(signed(element_bits), 2 * lanes)
+    elements = _Array(signed(element_bits), 2 * lanes)
     return data.StructLayout({"elements": elements, "last": 1, "user": config.user_bits})
 
 
 def row_key(config: CoreConfig) -> _Layout:
     """All that a row of coefficients depends on."""
-    positions = data.ArrayLayout(signed(config.position_bits), config.spec.axes)
+    positions = _Array(signed(config.position_bits), config.spec.axes)
     return data.StructLayout({"positions": positions, "profile": range(len(config.spec.profiles))})
 
 

@@ -46,16 +46,26 @@ def run_tool(tool: str, *args: str, cwd: Path) -> str:
     File names must be relative: the sandbox has a private /tmp, where writes succeed and vanish.
     """
     done = _start(tool, args, cwd, _compiled(tool))
-    if done.returncode:
-        errors = [line for line in done.stdout.splitlines() if "ERROR" in line]
-        detail = "\n".join(errors or done.stdout.splitlines()[-10:])
-        raise CheckFailed(f"{tool} failed: {detail}")
+    _check(tool, done)
     return done.stdout
 
 
-def yosys(script: str, *, cwd: Path) -> str:
-    """Run Yosys commands quietly, and return the warnings."""
-    return run_tool("yosys", "-q", "-p", script, cwd=cwd)
+def yosys(script: str, *, cwd: Path) -> None:
+    """Run Yosys commands. Once ABC has run, errors reach only the log, so there always is one."""
+    log = cwd / "yosys.log"
+    _check(
+        "yosys", _start("yosys", ("-q", "-l", log.name, "-p", script), cwd, _compiled("yosys")), log
+    )
+    log.unlink()
+
+
+def _check(tool: str, done: subprocess.CompletedProcess[str], log: Path | None = None) -> None:
+    if done.returncode:
+        lines = (
+            log.read_text(errors="replace") if log and log.exists() else done.stdout
+        ).splitlines()
+        detail = "\n".join([line for line in lines if "ERROR" in line] or lines[-10:])
+        raise CheckFailed(f"{tool} failed: {detail}")
 
 
 def _start(
