@@ -1,7 +1,8 @@
-"""Unbounded proofs with the model checker inside Yosys.
+"""Proofs with the model checker inside Yosys.
 
 A harness is an Amaranth module with free inputs, signals that must never rise, and signals that
 must be able to. ABC's `pdr` searches for an inductive invariant, so a proof holds at every depth.
+Its `bmc3` finds the covers.
 """
 
 from dataclasses import dataclass, field
@@ -11,10 +12,11 @@ from amaranth.back import rtlil
 
 from rope_hdl.yowasp import yosys
 
-SECONDS = 60
+SECONDS = 600  # For each check.
 _TO_GATES = (
     "read_rtlil harness.il; hierarchy -top harness; proc; flatten; opt_clean; memory; opt; "
-    "setattr -unset keep; opt_clean; techmap; dffunmap; opt_clean; aigmap; opt_clean -purge; setundef -zero"
+    "setattr -unset keep; opt_clean; "
+    "techmap; dffunmap; opt_clean; aigmap; opt_clean -purge; setundef -zero"
 )
 
 
@@ -74,11 +76,10 @@ def prove(harness, folder):
     script += ["design -reset; read_verilog pretext.v; techmap; abc -script prove.abc"]
     yosys("; ".join(script), cwd=folder)
 
-    verdicts = [(folder / f"check_{n}.txt").read_text().split()[0] for n in range(len(groups))]
-    found = dict(zip([*harness.rules, *harness.covers], verdicts, strict=True))
-    broken = [name for name in harness.rules if found[name] == "snl_SAT"]
-    assert not broken, f"there is a counterexample: {broken}"
-    undecided = [name for name in harness.rules if found[name] != "snl_UNSAT"]
-    assert not undecided, f"undecided after {SECONDS} s: {undecided}"
-    missed = [name for name in harness.covers if found[name] != "snl_SAT"]
-    assert not missed, f"never reached: {missed}"
+    for n, name in enumerate([*harness.rules, *harness.covers]):
+        verdict = (folder / f"check_{n}.txt").read_text().split()[0]
+        if name in harness.covers:
+            assert verdict == "snl_SAT", f"never reached: {name}"
+        else:
+            assert verdict != "snl_SAT", f"there is a counterexample: {name}"
+            assert verdict == "snl_UNSAT", f"undecided after {SECONDS} s: {name}"

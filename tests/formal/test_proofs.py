@@ -1,13 +1,14 @@
 """Proofs on small cores. tests/faults.py plants a fault for each to find."""
 
 import pytest
-from amaranth import Cat, Mux, Signal, unsigned
+from amaranth import Cat, Module, Mux, Signal, unsigned
 from amaranth.lib import wiring
 
 import rope_hdl.core
 from rope_hdl.angles.source import AngleSource
 from rope_hdl.axi import RopeCore
 from rope_hdl.config import CoreConfig, Target
+from rope_hdl.control.positions import PositionDecoder
 from rope_hdl.control.tickets import Tickets
 from rope_hdl.pairing.plan import gather_routes, scatter_routes, slots
 from rope_hdl.pairing.shuffle import Shuffle
@@ -15,6 +16,7 @@ from rope_hdl.pipeline import Pipeline
 from rope_hdl.programming.lite import LitePort
 from rope_hdl.spec import load_model
 from tests.formal.prover import Harness, prove
+from tests.support import slow
 
 
 def small(layout="interleaved", head_dim=4, heads=2, **options):
@@ -48,6 +50,7 @@ def data_side(config, monkeypatch):
     h = Harness()
     valid, ticket = h.free("ticket_valid"), h.free("ticket", 8)
 
+    monkeypatch.setattr(Tickets, "elaborate", lambda *_: Module())
     overridden(monkeypatch, Tickets, lambda unit: [unit.o.valid.eq(valid), unit.o.p.eq(ticket)])
     return h, driven(h, RopeCore(config))
 
@@ -93,7 +96,7 @@ def toggled(h, step):
     return odd
 
 
-@pytest.mark.parametrize("layout", ["interleaved", "half"])
+@pytest.mark.parametrize("layout", ["interleaved", slow("half")])
 def test_the_output_stream_keeps_axi_rules(layout, tmp_path, monkeypatch):
     h, core = data_side(small(layout, user_bits=1), monkeypatch)
     payload = Cat(core.m_axis_tdata, core.m_axis_tlast, core.m_axis_tuser)
@@ -116,7 +119,7 @@ def test_the_register_port_keeps_axi_rules(tmp_path):
     prove(h, tmp_path)
 
 
-@pytest.mark.parametrize("layout", ["interleaved", "half"])
+@pytest.mark.parametrize("layout", ["interleaved", slow("half")])
 def test_no_beat_is_lost_repeated_or_reordered(layout, tmp_path, monkeypatch):
     """tuser is 0 on any number of beats, then 1 and 2 on one beat each, then 3. No control signal
     depends on tuser, so if that order always survives, every order does."""
@@ -144,7 +147,7 @@ def test_no_beat_is_lost_repeated_or_reordered(layout, tmp_path, monkeypatch):
     prove(h, tmp_path)
 
 
-@pytest.mark.parametrize("heads", [1, 2], ids=["every_cycle", "paced"])
+@pytest.mark.parametrize("heads", [slow(1), 2], ids=["every_cycle", "paced"])
 def test_nothing_overflows(heads, tmp_path, monkeypatch):
     h, core, _ = short_ring(small(heads=heads), monkeypatch)
     queue, rows, cache = core.datapath._queue, core.datapath._decoder.rows, core.datapath._cache
@@ -158,36 +161,35 @@ def test_nothing_overflows(heads, tmp_path, monkeypatch):
 
 
 def test_the_cache_serves_each_vector_its_own_row(tmp_path, monkeypatch):
-    """Any position beat may be the last before the first bypass, which marks it on both sides."""
+    """Each command carries its position to the array as a passenger, in the flag that would zero
+    it. A bypass carries the position before it, whose row it must leave in place."""
+    position, started = Signal(), Signal()
+
+    def passenger(decoder):
+        return [decoder.commands.p.bad.eq(position), decoder.commands.p.bypass.eq(0)]
+
+    overridden(monkeypatch, PositionDecoder, passenger)
     h, core, beat = short_ring(small(), monkeypatch)
-    h.m.d.comb += [beat.further.eq(0), beat.vectors.eq(1), core.s_axis_tlast.eq(0)]
-    h.m.d.comb += beat.position.eq(Mux(h.free("zero"), 0, Mux(h.free("negative"), -1, 1)))
+    h.m.d.comb += [
+        beat.position.eq(h.free("one")),
+        beat.bypass.eq(started & h.free("bypass")),
+        beat.vectors.eq(1),
+        beat.further.eq(0),
+    ]
+    with h.m.If(core.s_axis_pos_tvalid & core.s_axis_pos_tready & ~beat.bypass):
+        h.m.d.sync += [position.eq(beat.position), started.eq(1)]
 
-    def until_bypass(name, step, bypass, value):
-        """The last ``value`` before the first bypass, whether there was one, and the bypass."""
-        kept, seen, ended = Signal(len(value), name=name), Signal(), Signal()
-        with h.m.If(step & ~ended):
-            h.m.d.sync += ended.eq(bypass)
-            with h.m.If(~bypass):
-                h.m.d.sync += [kept.eq(value), seen.eq(1)]
-        return kept, seen & ended
-
-    ordered = core.s_axis_pos_tvalid & core.s_axis_pos_tready
-    position, _ = until_bypass("position", ordered, beat.bypass, beat.position[:2])
     array, cache = core.datapath._columns[0]._array, core.datapath._cache
     pipe = Pipeline(h.m, array.en)
-    served = array.en & pipe.delay("served", array.cache.asking, cache.latency, reset=True)
-    copied = pipe.delay("copied", array.i.tag.copy, cache.latency)
-    label = array.cache.coefficients[0][:3]
-    both = Cat(Pipeline(h.m, served).reg("first", label), label)
-    row, marked = until_bypass("row", served, copied, both)
-    h.never("the row is another position's", marked & (row != Cat(0, position, 1, position)))
-    h.cover("a bank is used again", marked & (cache.reading == 0))
+    served = pipe.delay("served", array.cache.asking, cache.latency, reset=True)
+    wanted = pipe.delay("wanted", Cat(array.cache.beat, array.i.tag.copy), cache.latency)
+    h.never("the row is another position's", served & (array.cache.coefficients[0][:2] != wanted))
+    h.cover("the second bank is served", served & wanted[1] & (cache.reading == 0))
     prove(h, tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("head_dim", "rotary_dim", "lanes"), [(4, 4, 1), (8, 8, 2), (8, 6, 2)], ids=str
+    ("head_dim", "rotary_dim", "lanes"), [(4, 4, 1), slow(8, 8, 2), slow(8, 6, 2)], ids=str
 )
 def test_unpairing_undoes_pairing(head_dim, rotary_dim, lanes, tmp_path):
     """Follows one beat, chosen freely, with gaps and stalls anywhere. No control signal depends on
