@@ -123,7 +123,14 @@ def test_chosen_lanes_give_way_when_their_logic_does_not_fit(no_tools, tmp_path,
 @pytest.mark.long
 @pytest.mark.parametrize("board", BOARDS)
 def test_every_board_builds_the_usual_model(board, tmp_path):
-    check(rope_fpga.build(MODEL, board, tmp_path))
+    check(rope_fpga.build(rope_fpga.core(MODEL, lanes=2), board, tmp_path))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("board", "lanes"), [("ulx3s-25f", 4), ("ulx3s-85f", 8)])
+def test_larger_chips_get_more_lanes(board, lanes, tmp_path):
+    check(built := rope_fpga.build(MODEL, board, tmp_path))
+    assert built.core.config.lanes == lanes
 
 
 @pytest.mark.long
