@@ -117,6 +117,8 @@ FAULTS = [Fault(*fields) for fields in (
     ("proof-spare-beat-lost", "control/skid.py",
      "Mux(spare_empty, payload[bits], spare)", "payload[bits]",
      f"{PROOF}no_beat_is_lost_repeated_or_reordered"),
+    ("proof-shuffle-stops-early", "pairing/shuffle.py",
+     "written | unfinished", "written", f"{PROOF}a_shuffle_keeps_its_beats_in_order"),
     ("proof-queue-overflows", "control/positions.py",
      "decided & commands.ready &", "decided &", f"{PROOF}nothing_overflows"),
     ("proof-row-reused-for-its-neighbour", "control/positions.py",

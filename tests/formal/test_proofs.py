@@ -90,12 +90,6 @@ def holds_until_taken(h, name, valid, ready, payload):
     h.cover(f"{name} is taken after a wait", waiting & ready)
 
 
-def toggled(h, step):
-    odd = Signal()
-    h.m.d.sync += odd.eq(odd ^ step)
-    return odd
-
-
 @pytest.mark.parametrize("layout", ["interleaved", slow("half")])
 def test_the_output_stream_keeps_axi_rules(layout, tmp_path, monkeypatch):
     h, core = data_side(small(layout, user_bits=1), monkeypatch)
@@ -119,31 +113,59 @@ def test_the_register_port_keeps_axi_rules(tmp_path):
     prove(h, tmp_path)
 
 
-@pytest.mark.parametrize("layout", ["interleaved", slow("half")])
-def test_no_beat_is_lost_repeated_or_reordered(layout, tmp_path, monkeypatch):
-    """tuser is 0 on any number of beats, then 1 and 2 on one beat each, then 3. No control signal
-    depends on tuser, so if that order always survives, every order does."""
-    h, core = data_side(small(layout, user_bits=2), monkeypatch)
-    taken = core.s_axis_tvalid & core.s_axis_tready
-    given = core.m_axis_tvalid & core.m_axis_tready
-    mid_vector, sent, received = toggled(h, taken), Signal(2), Signal(2)
+def keeps_order(h, *, taken, moving, offered, mark_in, mark_out, latency):
+    """Marks are 0 on any number of beats, then 1 and 2 on one beat each, then 3. No control signal
+    depends on them, so if that order always survives, every order does.
+
+    Vectors have two beats. Returns whether one is half taken.
+    """
+    mid_vector, sent, received = Signal(), Signal(2), Signal(2)
 
     def following(mark, start):
         return Mux(mark == 0, start, Mux(mark == 3, 3, mark + 1))
 
-    h.m.d.comb += core.s_axis_tuser.eq(following(sent, h.free("start")))
-    h.m.d.comb += core.s_axis_tlast.eq(mid_vector & h.free("last"))
+    h.m.d.comb += mark_in.eq(following(sent, h.free("start")))
     with h.m.If(taken):
-        h.m.d.sync += sent.eq(core.s_axis_tuser)
-    with h.m.If(given):
-        h.m.d.sync += received.eq(core.m_axis_tuser)
-    in_turn = core.m_axis_tuser == following(received, core.m_axis_tuser[0])
-    h.never("a beat is out of turn", core.m_axis_tvalid & ~in_turn)
+        h.m.d.sync += [sent.eq(mark_in), mid_vector.eq(~mid_vector)]
+    with h.m.If(offered & moving):
+        h.m.d.sync += received.eq(mark_out)
+    h.never("a beat is out of turn", offered & (mark_out != following(received, mark_out[0])))
 
-    quiet = Signal(core.datapath.latency + 1)
-    h.m.d.sync += quiet.eq(Mux(taken | ~core.m_axis_tready, 0, Cat(1, quiet)))
+    quiet = Signal(latency + 1)
+    h.m.d.sync += quiet.eq(Mux(taken | ~moving, 0, Cat(1, quiet)))
     h.never("a whole vector stays inside", quiet[-1] & ~mid_vector & (sent != received))
-    h.cover("the marked beats come out, and the core empties", quiet[-1] & (received == 3))
+    h.cover("the marked beats come out, and it empties", quiet[-1] & (received == 3))
+    return mid_vector
+
+
+def test_no_beat_is_lost_repeated_or_reordered(tmp_path, monkeypatch):
+    h, core = data_side(small(user_bits=2), monkeypatch)
+    mid_vector = keeps_order(
+        h,
+        taken=core.s_axis_tvalid & core.s_axis_tready,
+        moving=core.m_axis_tready,
+        offered=core.m_axis_tvalid,
+        mark_in=core.s_axis_tuser,
+        mark_out=core.m_axis_tuser,
+        latency=core.datapath.latency,
+    )
+    h.m.d.comb += core.s_axis_tlast.eq(mid_vector & h.free("last"))
+    prove(h, tmp_path)
+
+
+def test_a_shuffle_keeps_its_beats_in_order(tmp_path):
+    """Split halves put two of these into the path above. Proved apart, all three close quickly."""
+    h, routes = Harness(), gather_routes(slots(small("half").spec, 1).reads)
+    unit = driven(h, Shuffle(Target.GENERIC, unsigned(1), unsigned(2), routes))
+    keeps_order(
+        h,
+        taken=unit.en & unit.i.valid,
+        moving=unit.en,
+        offered=unit.o.valid,
+        mark_in=unit.i.tag,
+        mark_out=unit.o.tag,
+        latency=unit.latency,
+    )
     prove(h, tmp_path)
 
 
