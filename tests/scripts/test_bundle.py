@@ -150,7 +150,7 @@ def test_the_c_header_stages_what_python_does(tmp_path):
 def test_fusesoc_targets(tmp_path, options, target):
     sheet = export(core(**options), tmp_path)["datasheet"].read_text()
     printed = shell(re.search(f"fusesoc .* {target} .*", sheet)[0], tmp_path).stdout
-    assert "PASS" in printed if target == "sim" else "--lint-only" in printed or "Veril" in printed
+    assert ("PASS" if target == "sim" else "verilator -f") in printed
     assert "%Warning" not in printed
 
 
