@@ -13,6 +13,7 @@ import rope_hdl
 from tests.faults import FAULTS
 
 GATEWARE, TESTS = Path(rope_hdl.__file__).parent, Path(__file__).parent
+_CHECKS = r"CheckFailed|AssertionError|: assert "
 
 
 def test_every_fault_has_one_place_to_go_and_a_test():
@@ -39,5 +40,5 @@ def test_the_fault_is_caught(fault, tmp_path):
     )
     assert done.returncode == pytest.ExitCode.TESTS_FAILED, done.stdout
     # A copy that does not even elaborate proves nothing.
-    caught = "there is a counterexample" if "formal" in fault.test else "CheckFailed|AssertionError"
+    caught = "there is a counterexample" if "formal" in fault.test else _CHECKS
     assert re.search(caught, done.stdout), done.stdout

@@ -61,25 +61,25 @@ def prove(harness, folder):
     ports = [harness.domain.clk, harness.reset, *harness.inputs, *outputs]
     (folder / "harness.il").write_text(rtlil.convert(harness.m, name="harness", ports=ports))
 
-    # Yosys's `abc` pass is the only way to its ABC, so it gets a one-gate design as a pretext,
-    # and a script that does the real work before returning to it.
     script = [_TO_GATES, "design -save whole"]
-    commands = ["write_blif pretext.blif"]
     for n in range(len(groups)):
         script += [f"design -load whole; delete -output o:* o:check_{n} %d; opt_clean -purge"]
         script += [f"write_aiger -zinit check_{n}.aig"]
-        engine = "pdr" if n < len(harness.rules) else "bmc3"
-        commands += [f"read_aiger check_{n}.aig; dc2; {engine} -T {SECONDS}"]
-        commands += [f"write_status check_{n}.txt"]
-    (folder / "pretext.v").write_text("module p(input a, b, output y); assign y = a & b; endmodule")
-    (folder / "prove.abc").write_text("\n".join([*commands, "read_blif pretext.blif; strash; map"]))
-    script += ["design -reset; read_verilog pretext.v; techmap; abc -script prove.abc"]
     yosys("; ".join(script), cwd=folder)
 
-    for n, name in enumerate([*harness.rules, *harness.covers]):
-        verdict = (folder / f"check_{n}.txt").read_text().split()[0]
-        if name in harness.covers:
-            assert verdict == "snl_SAT", f"never reached: {name}"
-        else:
-            assert verdict != "snl_SAT", f"there is a counterexample: {name}"
-            assert verdict == "snl_UNSAT", f"undecided after {SECONDS} s: {name}"
+    for n, name in enumerate(harness.rules):
+        verdict = _search("pdr", n, folder)
+        assert verdict != "snl_SAT", f"there is a counterexample: {name}"
+        assert verdict == "snl_UNSAT", f"undecided after {SECONDS} s: {name}"
+    for n, name in enumerate(harness.covers, start=len(harness.rules)):
+        assert _search("bmc3", n, folder) == "snl_SAT", f"never reached: {name}"
+
+
+def _search(engine, n, folder):
+    """Yosys's `abc` pass is the only way to its ABC. So it gets a one-gate design as a pretext,
+    and a script that does the real work before returning to that."""
+    (folder / "pretext.v").write_text("module p(input a, b, output y); assign y = a & b; endmodule")
+    work = f"read_aiger check_{n}.aig; dc2; {engine} -T {SECONDS}; write_status check_{n}.txt"
+    (folder / "prove.abc").write_text(f"write_blif p.blif; {work}; read_blif p.blif; strash; map")
+    yosys("read_verilog pretext.v; techmap; abc -script prove.abc", cwd=folder)
+    return (folder / f"check_{n}.txt").read_text().split()[0]
