@@ -30,8 +30,13 @@ def rotate_pairs(
 
 
 def _products(config: CoreConfig, a: Ints, b: Ints, cos: Ints, sin: Ints) -> tuple[Ints, Ints]:
-    offset, shift = config.product_offset, config.product_shift
-    return (a * cos - b * sin + offset) >> shift, (a * sin + b * cos + offset) >> shift
+    re, im = a * cos, a * sin
+    re -= b * sin
+    im += b * cos
+    for exact in (re, im):
+        exact += config.product_offset
+        exact >>= config.product_shift
+    return re, im
 
 
 def _rotate_floats(
