@@ -1,7 +1,6 @@
-"""Real models' files against vectors from their own code. The vectors are not in the repository."""
+"""Real models' files against vectors from their own code."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,19 +11,7 @@ from rope_hdl.spec.readers.huggingface import read_config
 from rope_hdl.spec.readers.model_types import MODEL_TYPES
 from rope_sim.reference import rotate
 from tests.hdl.spec.files import write_config, write_gguf
-
-CASES = Path(__file__).parents[4] / "shared" / "model-cases"
-if not CASES.is_dir():
-    pytest.skip("the reference vectors of real models are not here", allow_module_level=True)
-
-MODELS = json.loads((CASES / "INDEX.json").read_text())["models"]
-MEASURED = json.loads((CASES / "layouts_by_model_type.json").read_text())["measured"]
-HEADERS = json.loads((CASES / "gguf_headers.json").read_text())
-VECTORS = [(name, case) for name, model in MODELS.items() for case in model["cases"]]
-
-
-def expecting(outcome):
-    return [name for name, model in MODELS.items() if model["expect"] == outcome]
+from tests.hdl.spec.model_cases import CASES, HEADERS, MEASURED, MODELS, VECTORS, expecting
 
 
 @pytest.mark.parametrize(("name", "case"), VECTORS)

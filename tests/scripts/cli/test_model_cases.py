@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.hdl.spec.test_model_cases import CASES, VECTORS, expecting
+from tests.hdl.spec.model_cases import CASES, VECTORS, expecting
 
 pytestmark = pytest.mark.slow
 
