@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Signal, signed
+from amaranth import Cat, Module, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -34,11 +34,11 @@ def port_signature(config: CoreConfig) -> wiring.Signature:
 class RopeCore(wiring.Component):
     """A RoPE core in the ``sync`` domain, with the exported Verilog's AXI ports as attributes.
 
-    ``datapath`` has its latencies and rates.
+    ``datapath`` has its latencies and rates, and explains ``warning``.
     """
 
-    def __init__(self, config: CoreConfig) -> None:
-        self.config, self.datapath = config, Datapath(config)
+    def __init__(self, config: CoreConfig, warning: Value | None = None) -> None:
+        self.config, self.datapath = config, Datapath(config, warning)
         super().__init__(port_signature(config))
 
     def __getattr__(self, name: str) -> Signal:

@@ -34,6 +34,7 @@ class Column(wiring.Component):
     saturated: Signal
 
     def __init__(self, config: CoreConfig, slots: Slots, banks: int, cache_latency: int) -> None:
+        self._wide = config.wide
         self._array = RotationArray(config, slots, banks, cache_latency)
         self._unpairing = unpairing(config, slots)
         stages = {
@@ -58,7 +59,7 @@ class Column(wiring.Component):
         for name, stage in self._stages.items():
             m.submodules[name] = stage
         enables = [*self.en, *(stage.en for stage in stages), *array.lane_en]
-        m.submodules.skid = skid = SkidBuffer(self.o.p.shape(), len(enables))
+        m.submodules.skid = skid = SkidBuffer(self.o.p.shape(), len(enables), far=self._wide)
 
         wiring.connect(m, wiring.flipped(self.i), stages[0].i)
         for earlier, later in pairwise(stages):

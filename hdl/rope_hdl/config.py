@@ -119,6 +119,11 @@ class CoreConfig:
     # The streams.
 
     @property
+    def wide(self) -> bool:
+        """Whether the core spans so much of a chip that its long wires set the clock."""
+        return self.lanes > 8
+
+    @property
     def beats(self) -> int:
         """Beats in a vector."""
         return self.spec.head_dim // (2 * self.lanes)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Signal
+from amaranth import Cat, Module, ResetInserter, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -42,6 +42,9 @@ class Datapath(wiring.Component):
     Everything from the sequencer on moves together, and stalls with ``o``. The angle source
     never stalls. ``status`` is sticky until the same bit of ``clear``.
 
+    A ``warning`` is high one cycle before each cycle of the reset. The ports then act on it as on
+    a reset, and the reset itself can come from a register.
+
     Attributes
     ----------
     latency : cycles from taking a vector's first beat to offering it, when nothing stalls.
@@ -57,7 +60,8 @@ class Datapath(wiring.Component):
     clear: Signal
     bus: Any
 
-    def __init__(self, config: CoreConfig) -> None:
+    def __init__(self, config: CoreConfig, warning: Value | None = None) -> None:
+        self._warning = warning
         self._config, order = config, slots(config.spec, config.lanes)
         self._pace = pace(config, order)
         self._source = AngleSource(config, self._pace)
@@ -98,14 +102,23 @@ class Datapath(wiring.Component):
         saturated = Cat(column.saturated for column in self._columns).any()
         events = Cat(saturated, self._sequencer.bad, self._sequencer.short)
         m.d.sync += self.status.eq(events | self.status & ~clear)
+        if self._warning is not None:
+            with m.If(self._warning):
+                m.d.sync += self.status.eq(0)
+                m.d.comb += self._sequencer.en_next.eq(0)
         return m
 
+    def _add(self, m: Module, name: str, block: Any, *, warned: bool = True) -> Any:
+        early = warned and self._warning is not None
+        m.submodules[name] = ResetInserter(self._warning)(block) if early else block
+        return block
+
     def _position_side(self, m: Module) -> None:
-        m.submodules.decoder = decoder = self._decoder
-        m.submodules.source = source = self._source
-        m.submodules.cache = cache = self._cache
-        m.submodules.queue = queue = self._queue
-        m.submodules.tickets = tickets = self._tickets
+        decoder = self._add(m, "decoder", self._decoder)
+        source = self._add(m, "source", self._source)
+        cache = self._add(m, "cache", self._cache)
+        queue = self._add(m, "queue", self._queue)
+        tickets = self._add(m, "tickets", self._tickets)
 
         wiring.connect(m, wiring.flipped(self.positions), decoder.i)
         wiring.connect(m, decoder.rows, source.i)
@@ -123,7 +136,7 @@ class Datapath(wiring.Component):
         m.submodules.sequencer = sequencer = self._sequencer
         wiring.connect(m, wiring.flipped(self.i), sequencer.i)
         for n, column in enumerate(self._columns):
-            m.submodules[f"column_{n}"] = column
+            self._add(m, f"column_{n}", column, warned=n == 0)
             wiring.connect(m, sequencer.o[n], column.i)
             wiring.connect(m, column.cache, self._cache.reads[n])
             m.d.comb += [sequencer.column_en[n].eq(column.en[1]), column.o.ready.eq(self.o.ready)]
@@ -139,7 +152,7 @@ class Datapath(wiring.Component):
         ]
 
     def _registers(self, m: Module) -> RegisterFile:
-        m.submodules.registers = file = RegisterFile(self._config, self._pace)
+        file: RegisterFile = self._add(m, "registers", RegisterFile(self._config, self._pace))
         decoder, source = self._decoder, self._source
         wiring.connect(m, wiring.flipped(self.bus), file.bus)
         wiring.connect(m, file.update, source.update)

@@ -11,6 +11,7 @@ from amaranth.lib import wiring
 
 from rope_hdl.axi import RopeCore
 from rope_hdl.config import CoreConfig
+from rope_hdl.pipeline import Pipeline
 from rope_hdl.yowasp import yosys
 
 __all__ = ["core_rtlil", "core_verilog", "to_verilog"]
@@ -24,8 +25,10 @@ def core_rtlil(config: CoreConfig) -> str:
     """The core as RTLIL, with ``aclk`` and ``aresetn``."""
     m, aclk, aresetn = Module(), Signal(name="aclk"), Signal(name="aresetn")
     m.domains.sync = sync = ClockDomain()
-    m.d.comb += [sync.clk.eq(aclk), ResetSignal().eq(~aresetn)]
-    m.submodules.axi = core = RopeCore(config)
+    # A wide core's reset has no time for an inverter on its way across the chip.
+    reset = Pipeline(m).delay("reset", ~aresetn, int(config.wide))
+    m.d.comb += [sync.clk.eq(aclk), ResetSignal().eq(reset)]
+    m.submodules.axi = core = RopeCore(config, ~aresetn if config.wide else None)
     directions = {wiring.In: PortDirection.Input, wiring.Out: PortDirection.Output}
     ports = [(signal.name, signal, PortDirection.Input) for signal in (aclk, aresetn)]
     for name, member in core.signature.members.items():

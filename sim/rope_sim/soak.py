@@ -60,7 +60,7 @@ def soak(
 def _main(pairs: str, model: str = "gemma-3-27b") -> None:
     # With few vectors to a position, a core sized for many would mostly wait for its rows.
     spec = load_model(model, heads=4).spec
-    lanes = max(n for n in (1, 2, 4, 8) if spec.head_dim % (2 * n) == 0)
+    lanes = max(n for n in (1, 2, 4, 8, 16) if spec.head_dim % (2 * n) == 0)
     config, workers = CoreConfig(spec=spec, lanes=lanes, user_bits=8), os.cpu_count() or 1
     load(config)
     start = time.monotonic()

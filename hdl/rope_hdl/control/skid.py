@@ -20,6 +20,9 @@ class SkidBuffer(wiring.Component):
     ``en`` comes in equal copies, one for each region of the pipeline. Each copy's next value
     depends on the copy itself, which stops synthesis from merging them into one slow net. They
     all start low and rise a cycle later: an iCE40 register that starts high needs inverters.
+
+    With ``far``, ``o.ready`` comes late, and no logic on it is shared between registers: synthesis
+    would make that a second level.
     """
 
     latency = 1
@@ -30,7 +33,8 @@ class SkidBuffer(wiring.Component):
     en_next: Signal
     o: Any
 
-    def __init__(self, layout: Any, copies: int) -> None:
+    def __init__(self, layout: Any, copies: int, *, far: bool = False) -> None:
+        self._far = far
         super().__init__({
             "valid": In(1),
             "payload": In(layout),
@@ -51,7 +55,7 @@ class SkidBuffer(wiring.Component):
         def control(name: str, full: Signal) -> Signal:
             """Keeps ``full`` for an output register. Returns whether its spare is empty."""
             spare_empty = Signal(name=f"spare_empty_{name}")
-            follow(spare_empty, full)
+            follow(spare_empty, o.valid if self._far else full)
             m.d.sync += full.eq(full & ~(o.ready & spare_empty) | self.valid)
             return spare_empty
 

@@ -19,6 +19,8 @@ CORE = make_config(
 )
 # One beat to a token: the position decoder and the tickets take their one-cycle forms.
 TINY = make_config(2, heads=1, context=70_000)
+# Several columns, and a reset that reaches most of them a cycle late.
+WIDE = make_config(48, lanes=12, heads=4, context=70_000)
 both = pytest.mark.parametrize("config", [CORE, TINY], ids=["paced", "one-beat"])
 
 
@@ -133,6 +135,8 @@ async def resets(dut, config, waits):
         bench.send_data(doomed.data)
         await ClockCycles(dut.aclk, wait)
         await bench.reset()
+        flags = ["m_axis_tvalid", "s_axis_tready", "s_axis_pos_tready", "status_bad_position"]
+        assert not [name for name in flags if getattr(dut, name).value]
         bench.pause(Pauses())
         # The same positions again: a row that the reset cut short must not count as cached.
         again = Traffic(
@@ -144,8 +148,8 @@ async def resets(dut, config, waits):
 
 @pytest.mark.parametrize(
     "config",
-    [CORE, TINY, make_config(8, heads=16, target="ice40", data="bf16")],
-    ids=["paced", "one-beat", "serial"],
+    [CORE, TINY, make_config(8, heads=16, target="ice40", data="bf16"), WIDE],
+    ids=["paced", "one-beat", "serial", "wide"],
 )
 def test_one_cycle_of_reset_empties_a_full_core(config):
     on_core(resets, config, [3, 150, 6, 151, 9, 90, 14, 60, 23, 40, 37, 200, 58, 201, 83])

@@ -175,8 +175,9 @@ async def resets_in_the_copy(dut, config):
         await bench.check(at(config, PositionBeat(77), PositionBeat(77, profile=1)), cores[0])
 
 
-def test_a_reset_during_the_copy_leaves_no_half_update():
-    on_core(resets_in_the_copy, CORE)
+@pytest.mark.parametrize("options", [{}, slow({"head_dim": 24, "lanes": 12})], ids=case_id)
+def test_a_reset_during_the_copy_leaves_no_half_update(options):
+    on_core(resets_in_the_copy, make_config(**OPTIONS | options))
 
 
 def test_writes_for_another_shape_are_refused():
