@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from rope_boards import floorplan
 from rope_boards.devices import Device
 from rope_boards.harness import Harness
 from rope_boards.place import Placement, place
@@ -26,8 +27,6 @@ __all__ = ["Measurement", "measure"]
 
 # What nextpnr is asked for. It orders its effort by slack, so one figure serves every core.
 _GOAL_MHZ = {Target.ECP5: 212, Target.ICE40: 70}
-# With more, nextpnr's default placer scatters each lane's blocks across the chip.
-_MANY_DSPS = 100
 _TOKENS = 24  # Simulated, each at a random position.
 _FEWER_VECTORS = (1, 8)
 
@@ -71,11 +70,10 @@ def measure(
         shutil.copy(core_file(config), folder / "core.v")
         (folder / "harness.v").write_text(to_verilog(Harness(config), top))
         synthesise(folder, device.target, top, "core.v", "harness.v")
+        arguments = *device.arguments, "--freq", str(_GOAL_MHZ[device.target])
+        arguments += floorplan.prepare(folder / "netlist.json", config, device)
 
         def placed(seed: int) -> Placement:
-            arguments = *device.arguments, "--freq", str(_GOAL_MHZ[device.target])
-            if needs.dsps > _MANY_DSPS:
-                arguments += ("--placer", "static")
             return place(folder, device.target, "netlist.json", *arguments, seed=seed)
 
         stage("placing and routing")

@@ -9,6 +9,7 @@ from math import isfinite
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from rope_boards import floorplan
 from rope_boards.devices import CLOCK_LIMIT_MHZ
 from rope_boards.flow import BITSTREAM_SUFFIX, CORE_CLOCK, Flow
 from rope_boards.gateware.system import System
@@ -125,7 +126,7 @@ def make_bitstream(
 
         progress("Placing and routing")
         try:
-            placed = flow.route()
+            placed = flow.route(*floorplan.prepare(work / "top.json", config, board.device))
         finally:
             if flow.log.exists():
                 shutil.copy(flow.log, out / f"{board.name}.log")

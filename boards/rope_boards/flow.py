@@ -58,9 +58,9 @@ class Flow:
         )
         yosys("; ".join(steps), cwd=self._folder)
 
-    def route(self) -> Placement:
+    def route(self, *options: str) -> Placement:
         """The critical path is `CORE_CLOCK`'s. The other clock is the oscillator."""
-        arguments = (*self._chip, *self._pins, *self._output)
+        arguments = (*self._chip, *self._pins, *options, *self._output)
         if self._target is Target.ICE40:
             arguments += ("--write", "routed.json")
         try:

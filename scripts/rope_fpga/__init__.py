@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from rope_fpga.integration import component as component
     from rope_fpga.integration import position_beat as position_beat
     from rope_fpga.integration import register_writes as register_writes
+    from rope_fpga.placement import floorplan as floorplan
     from rope_fpga.running import run as run
     from rope_fpga.simulation import sim as sim
     from rope_fpga.simulation import view as view
@@ -46,6 +47,7 @@ _MODULES = {
     "rope_fpga.integration": ("component", "position_beat", "register_writes"),
     "rope_fpga.boards": ("BOARDS", "build", "connect", "emulate"),
     "rope_fpga.benchmark": ("bench",),
+    "rope_fpga.placement": ("floorplan",),
     "rope_fpga.studies": ("evaluate", "patch", "sweep"),
     "rope_hdl.errors": ("CheckFailed", "RopeError"),
     "rope_hdl.spec": ("Profile",),

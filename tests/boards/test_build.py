@@ -148,8 +148,9 @@ def test_a_table_of_angles_builds(board, context, coefficients, tmp_path):
         ("icebreaker", {"data": "bf16"}),
         ("icebreaker", {"data": "int8", "user_bits": 8, "kv_shift": True}),
         ("ulx3s-25f", {"data": "fp16", "programmable": True, "sections": (12, 10, 10), "lanes": 1}),
+        ("ulx3s-85f", {"lanes": 16}),
     ],
-    ids=["bf16", "int8, tuser, profiles", "fp16, programmable, axes"],
+    ids=["bf16", "int8, tuser, profiles", "fp16, programmable, axes", "wide"],
 )
 def test_other_kinds_of_core_build(board, options, tmp_path):
     check(rope_fpga.build(rope_fpga.core(MODEL, **options), board, tmp_path))

@@ -26,6 +26,7 @@ COMMANDS = {
     "build": "Build a bitstream for a board.",
     "device": "Talk to a board, or to an emulated one.",
     "bench": "Place and route a core, and report its speed and area.",
+    "floorplan": "Place a wide core's multipliers in your own ECP5 netlist.",
     "sweep": "Compare the precision of cos/sin formats.",
     "eval": "Measure a core's effect on a real LLM.",
 }

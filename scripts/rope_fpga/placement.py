@@ -1,0 +1,30 @@
+"""A floorplan for a core in the user's own design."""
+
+from pathlib import Path
+
+from rope_boards.devices import DEVICES
+from rope_boards.floorplan import pin_multipliers
+from rope_fpga.outputs import atomic_file
+from rope_hdl.config import Target
+from rope_hdl.errors import RopeError
+
+__all__ = ["ECP5S", "floorplan"]
+
+ECP5S = [name for name, device in DEVICES.items() if device.target is Target.ECP5]
+
+_MOST_BYTES = 1 << 30
+
+
+def floorplan(netlist: str | Path, device: str, out: str | Path) -> int:
+    """Copy Yosys's JSON ``netlist`` to ``out``, with its core's multipliers held in columns.
+
+    Returns how many there are. Give ``out`` to nextpnr with ``--placer static``.
+    """
+    if device not in ECP5S:
+        raise RopeError(f"there is no floorplan for {device!r}; the devices are {', '.join(ECP5S)}")
+    if not (path := Path(netlist).expanduser()).is_file():
+        raise RopeError(f"there is no file {netlist}")
+    if path.stat().st_size > _MOST_BYTES:
+        raise RopeError(f"{netlist} is over 1 GiB, more than the netlist of any ECP5 design")
+    with atomic_file(out) as staged:
+        return pin_multipliers(path, DEVICES[device], staged)
