@@ -36,9 +36,16 @@ _COMMIT = """template <> template <> inline bool cxxrtl::wire<{bits}>::commit(cx
   return changed;
 }}
 """
+# A schedule reads one bit of a wide constant, for which CXXRTL would shift all of it.
+_LOOKUP = """template <> inline cxxrtl::value<1> cxxrtl_yosys::shift_uu<1>(
+    const cxxrtl::value<(1 << {bits})> &table, const cxxrtl::value<{bits}> &index) {{
+  return cxxrtl::value<1>{{table.data[index.data[0] / 32] >> index.data[0] % 32 & 1}};
+}}
+"""
 _PRELUDE = "".join([
     "#include <cxxrtl/cxxrtl.h>\n",
     *(_COMMIT.format(bits=bits) for bits in range(1, 65)),
+    *(_LOOKUP.format(bits=bits) for bits in (6, 7, 8)),
     '#include "design.h"\n',
 ])  # fmt: skip
 

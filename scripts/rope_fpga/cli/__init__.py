@@ -4,7 +4,9 @@ Each subcommand is a module here, imported only when it is chosen. It defines ``
 function for typer; or ``app``, a `typer.Typer` with subcommands of its own.
 """
 
+import atexit
 import errno
+import gc
 import signal
 from collections.abc import Sequence
 from importlib import import_module
@@ -76,6 +78,7 @@ def _root(version: Annotated[bool, _VERSION] = False) -> None:
 
 def main(args: Sequence[str] | None = None) -> None:
     """Exits 0 on success, 1 if a check failed, 2 if the request cannot be met, 130 if stopped."""
+    atexit.register(gc.freeze)  # Python's last sweep for cycles is a tenth of a short command.
     # Being terminated unwinds like Ctrl-C, so that staged files and child processes go too.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

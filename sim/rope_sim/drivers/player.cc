@@ -52,6 +52,12 @@ void rise(Top &top, bool settles) {
   top.eval();
 }
 
+// Inlined whole, so that the compiler drops the test of whether each register changed.
+__attribute__((flatten)) void commit(Top &top) {
+  cxxrtl::observer nobody;
+  top.commit(nobody);
+}
+
 }  // namespace
 
 extern "C" Top *create() { return new Top; }
@@ -67,7 +73,7 @@ extern "C" int play(Top *core, Job *job) {
   top.p_s__axis__pos__tvalid.set(false);
   top.p_s__axis__tvalid.set(false);
   rise(top, settles);
-  top.commit();
+  commit(top);
   top.p_aresetn.set(true);
 
   uint64_t random = j.seed * 0x9E3779B97F4A7C15 | 1;
@@ -127,7 +133,7 @@ extern "C" int play(Top *core, Job *job) {
     job->status = now(top.p_status__saturated).get<unsigned>() |
                   now(top.p_status__bad__position).get<unsigned>() << 1 |
                   now(top.p_status__short__vector).get<unsigned>() << 2;
-    top.commit();
+    commit(top);
   }
   job->received = received;
   return outcome;
