@@ -11,7 +11,7 @@ from rope_sim.model.lanes import rotate_pairs
 
 __all__ = ["Rotated", "copy", "rotate"]
 
-_PIECE = 1 << 15  # Elements rotated at a time.
+_PIECE = 1 << 17  # Elements rotated at a time. With fewer, threads mostly wait for the GIL.
 _ROWS = 1 << 16  # Coefficients computed at a time.
 
 
