@@ -13,7 +13,13 @@ from rope_hdl.primitives.multiplier import Multiplier
 from rope_hdl.primitives.ram import Ram
 from rope_hdl.synthesis import synthesise
 from rope_sim.bench.core import check_all
-from rope_sim.netlist import cell_counts, check_netlist, netlist_sources, synthesised
+from rope_sim.netlist import (
+    cell_counts,
+    check_dsp_registers,
+    check_netlist,
+    netlist_sources,
+    synthesised,
+)
 from tests.hdl.blocks import Case, check_blocks, later, operands
 from tests.hdl.primitives import cases
 from tests.support import BUSY, case_id, make_config, mixed, on_core, slow
@@ -30,6 +36,7 @@ TABLE = {"angles": "table", "context": 150}
         slow(Target.ICE40, {"head_dim": 64, "heads": 12, "lanes": 2, "target": "ice40"}),
         slow(Target.ICE40, {**SMALL, "gains": (1.0, 1.3), "data": "bf16", "programmable": True}),
         slow(Target.ICE40, {**SMALL, **TABLE, "coefficients": "int8", "out_shift": 3}),
+        slow(Target.ICE40, {**SMALL, "data": "int8"}),
         slow(Target.ICE40, {"head_dim": 64, "heads": 12}),
         slow(Target.ICE40, {**TABLE, "coefficients": "bf16"}),
         slow(Target.ECP5, {"head_dim": 128, "heads": 40, "lanes": 4, "target": "ecp5"}),
@@ -46,6 +53,8 @@ def test_the_netlist_passes_the_cores_bench_and_has_the_stated_cost(family, opti
     if config.target is family:
         counts, stated = cell_counts(netlist), cost(config)
         assert tuple(counts[block] for block in BLOCKS[family]) == (stated.dsps, stated.rams)
+    if config.target is Target.ICE40:
+        check_dsp_registers(netlist)
 
 
 @pytest.mark.parametrize(

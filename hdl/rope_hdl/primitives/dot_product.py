@@ -11,6 +11,14 @@ from rope_hdl.pipeline import Pipeline
 __all__ = ["DotProduct"]
 
 
+def _extended(x: Value) -> Value:
+    """``x`` as 16 bits. Yosys would trim plain copies of the sign from the operand's register, and
+    then not pack it. A shift hides them until after that, and leaves no logic."""
+    if len(x) == 16:
+        return x
+    return Cat(x, Const(0xFFFF) >> Cat(Const(0, 4), ~x[-1]))[:16]
+
+
 class DotProduct(wiring.Component):
     """``total = offset ± x[0]·k[0] ± x[1]·k[1]``, exact, three enabled cycles later.
 
@@ -35,10 +43,10 @@ class DotProduct(wiring.Component):
     offset: Signal
     total: Signal
 
-    def __init__(self) -> None:
+    def __init__(self, x_bits: int = 16) -> None:
         super().__init__({
             "en": In(1, init=1),
-            "x": In(signed(16)).array(2),
+            "x": In(signed(x_bits)).array(2),
             "k": In(16).array(2),
             "subtract": In(1).array(2),
             "offset": In(32),
@@ -62,7 +70,7 @@ class DotProduct(wiring.Component):
                 p_B_SIGNED=0,
                 p_TOPOUTPUT_SELECT=3,  # The 16×16 product.
                 p_BOTOUTPUT_SELECT=3,
-                i_A=pipe.delay(f"x_{n}", self.x[n], 1 + n),
+                i_A=pipe.delay(f"x_{n}", _extended(self.x[n]), 1 + n),
                 i_B=pipe.delay(f"k_{n}", self.k[n], 1 + n),
                 i_C=Const(0, 16),
                 i_D=Const(0, 16),

@@ -142,7 +142,7 @@ class _ChainedProducts(Rotator):
         doubled = pipe.delay("doubled", halved, DotProduct.latency - DotProduct.offset_delay)
 
         def dot(name: str, by_cos: Value, by_sin: Value, sin_negative: Value) -> Value:
-            m.submodules[name] = unit = DotProduct()
+            m.submodules[name] = unit = DotProduct(len(self.a))
             m.d.comb += [
                 unit.en.eq(self.en),
                 unit.x[0].eq(by_cos),
