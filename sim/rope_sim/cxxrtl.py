@@ -80,7 +80,7 @@ def library(
         if not (command := compiler()):
             raise RopeError(
                 "the cxxrtl engine needs a C++ compiler: install g++ or clang++, or the zig extra "
-                "(pip install 'rope-fpga[zig]'); or use the icarus engine"
+                "(pip install ziglang); or use the icarus engine"
             )
         if not shutil.which(command[0]):
             raise RopeError(f"CXX names {command[0]}, which is not a program; correct or unset it")

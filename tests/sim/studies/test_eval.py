@@ -55,7 +55,7 @@ def test_without_torch_the_extra_is_named(refused, monkeypatch):
     for name in [name for name in sys.modules if name.startswith("rope_sim.studies.llm")]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "torch", None)
-    assert "rope-fpga[llm]" in refused("eval --model .")
+    assert "--extra llm" in refused("eval --model .")
     with pytest.raises(rope_fpga.RopeError, match="llm extra"), rope_fpga.patch(None):
         pass
 

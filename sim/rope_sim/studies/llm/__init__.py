@@ -6,6 +6,6 @@ from rope_hdl.errors import RopeError
 
 if not find_spec("torch"):
     raise RopeError(
-        "running a language model needs torch: install the llm extra, with "
-        "pip install 'rope-fpga[llm]', or in a checkout with ./run --extra llm"
+        "running a language model needs torch: in the checkout, use ./run --extra llm, or "
+        "pip install '.[llm]'"
     )
