@@ -43,7 +43,7 @@ def pin_multipliers(netlist: Path, device: Device, out: Path) -> int:
         design = json.loads(netlist.read_bytes())
         (top,) = (module for module in design["modules"].values() if "top" in module["attributes"])
         cells = {name: c for name, c in top["cells"].items() if c["type"] == "MULT18X18D"}
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise RopeError(f"{netlist} is not a netlist from Yosys's synth_ecp5 -json") from error
 
     owners = {name: found for name in sorted(cells) if (found := _OWNER.match(name))}
