@@ -6,6 +6,6 @@ from rope_hdl.errors import RopeError
 
 if not find_spec("torch"):
     raise RopeError(
-        "running a language model needs torch: in the checkout, use ./run --extra llm, or "
-        "pip install '.[llm]'"
+        "running a language model needs torch, from the llm extra: in the checkout, use "
+        "./run --extra llm, or pip install '.[llm]'"
     )
