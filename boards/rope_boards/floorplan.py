@@ -15,6 +15,7 @@ import numpy as np
 from rope_boards.devices import Device
 from rope_hdl.config import CoreConfig, Target
 from rope_hdl.errors import RopeError
+from rope_hdl.synthesis import top_cells
 
 __all__ = ["PLACER", "pin_multipliers", "prepare"]
 
@@ -41,8 +42,7 @@ def pin_multipliers(netlist: Path, device: Device, out: Path) -> int:
     """Copy Yosys's JSON netlist, with a site for each multiplier of its core. Returns how many."""
     try:
         design = json.loads(netlist.read_bytes())
-        (top,) = (module for module in design["modules"].values() if "top" in module["attributes"])
-        cells = {name: c for name, c in top["cells"].items() if c["type"] == "MULT18X18D"}
+        cells = {name: c for name, c in top_cells(design).items() if c["type"] == "MULT18X18D"}
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise RopeError(f"{netlist} is not a netlist from Yosys's synth_ecp5 -json") from error
 

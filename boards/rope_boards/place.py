@@ -8,6 +8,7 @@ from typing import Any
 
 from rope_boards.devices import CLOCK_LIMIT_MHZ
 from rope_hdl.config import Target
+from rope_hdl.synthesis import top_cells
 from rope_hdl.yowasp import run_tool
 
 __all__ = ["Placement", "place"]
@@ -46,14 +47,13 @@ def place(folder: Path, target: Target, netlist: str, *arguments: str, seed: int
     facts, (*blocks, flip_flop) = json.loads(report.read_text()), _CELLS[target]
     luts, dsps, rams = (facts["utilization"][name]["used"] for name in blocks)
     clocks = {name: clock["achieved"] for name, clock in facts["fmax"].items()}
-    modules = json.loads((folder / netlist).read_text())["modules"].values()
-    top = next(module for module in modules if "top" in module["attributes"])
+    cells = top_cells(json.loads((folder / netlist).read_bytes()))
     return Placement(
         seed=seed,
         clocks=clocks,
         mhz=min(*clocks.values(), CLOCK_LIMIT_MHZ[target]),
         luts=luts,
-        flip_flops=sum(cell["type"].startswith(flip_flop) for cell in top["cells"].values()),
+        flip_flops=sum(cell["type"].startswith(flip_flop) for cell in cells.values()),
         dsps=dsps,
         rams=rams,
         critical_path=_critical_path(facts),

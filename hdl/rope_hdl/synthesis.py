@@ -1,11 +1,12 @@
-"""Yosys's stock script for each family."""
+"""Yosys's stock script for each family, and the netlist that it writes."""
 
 from pathlib import Path
+from typing import Any
 
 from rope_hdl.config import Target
 from rope_hdl.yowasp import yosys
 
-__all__ = ["STOCK_SCRIPT", "synthesise"]
+__all__ = ["STOCK_SCRIPT", "synthesise", "top_cells"]
 
 STOCK_SCRIPT = {Target.ECP5: "synth_ecp5", Target.ICE40: "synth_ice40 -dsp"}
 
@@ -16,3 +17,9 @@ def synthesise(folder: Path, family: Target, top: str, *sources: str) -> None:
         f"read_verilog {' '.join(sources)}; {STOCK_SCRIPT[family]} -top {top} -json netlist.json"
     )
     yosys(f"{script}; write_verilog -noattr netlist.v", cwd=folder)
+
+
+def top_cells(design: dict[str, Any]) -> dict[str, Any]:
+    """The top module's cells, by name, in a parsed JSON netlist."""
+    (top,) = (module for module in design["modules"].values() if "top" in module["attributes"])
+    return top["cells"]

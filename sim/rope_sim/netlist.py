@@ -10,7 +10,7 @@ import numpy as np
 
 from rope_hdl.config import CoreConfig, Target
 from rope_hdl.errors import CheckFailed, RopeError
-from rope_hdl.synthesis import STOCK_SCRIPT, synthesise
+from rope_hdl.synthesis import STOCK_SCRIPT, synthesise, top_cells
 from rope_hdl.yowasp import yosys, yosys_data
 from rope_sim.cache import cached
 from rope_sim.drivers.interpreted import interpreted
@@ -104,5 +104,4 @@ def cell_counts(netlist: Path) -> Counter[str]:
 
 
 def _cells(netlist: Path) -> dict[str, Any]:
-    modules = json.loads(netlist.read_bytes())["modules"].values()
-    return next(module["cells"] for module in modules if "top" in module["attributes"])
+    return top_cells(json.loads(netlist.read_bytes()))

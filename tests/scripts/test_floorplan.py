@@ -10,7 +10,7 @@ import rope_fpga
 from rope_boards.devices import DEVICES
 from rope_boards.floorplan import PLACER, prepare
 from rope_hdl.config import Target
-from rope_hdl.synthesis import synthesise
+from rope_hdl.synthesis import synthesise, top_cells
 from rope_hdl.yowasp import run_tool
 from tests.support import make_config
 
@@ -28,8 +28,7 @@ def write_netlist(path, names):
 
 
 def sites(path, attribute="BEL"):
-    modules = json.loads(Path(path).read_text())["modules"].values()
-    cells = next(module for module in modules if "top" in module["attributes"])["cells"]
+    cells = top_cells(json.loads(Path(path).read_text()))
     return {
         name: cell["attributes"][attribute]
         for name, cell in cells.items()
