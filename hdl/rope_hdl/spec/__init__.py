@@ -2,8 +2,19 @@
 
 from rope_hdl.spec.load import load_model
 from rope_hdl.spec.model import RopeModel
+from rope_hdl.spec.norm import NormKind, QkNorm
 from rope_hdl.spec.options import ModelOptions
 from rope_hdl.spec.presets import PRESETS
 from rope_hdl.spec.rope import Layout, Profile, RopeSpec
 
-__all__ = ["PRESETS", "Layout", "ModelOptions", "Profile", "RopeModel", "RopeSpec", "load_model"]
+__all__ = [
+    "PRESETS",
+    "Layout",
+    "ModelOptions",
+    "NormKind",
+    "Profile",
+    "QkNorm",
+    "RopeModel",
+    "RopeSpec",
+    "load_model",
+]

@@ -8,6 +8,7 @@ import numpy as np
 
 from rope_hdl.errors import RopeError
 from rope_hdl.spec.axes import Axes, AxisOrder
+from rope_hdl.spec.norm import QkNorm
 from rope_hdl.spec.rope import MAX_HEAD_DIM, Layout, Profile
 from rope_hdl.spec.scalings import ORIGINAL, Scaling
 from rope_hdl.spec.values import listed, positive, whole
@@ -126,4 +127,5 @@ class Description:
     layers_without_rope: tuple[int, ...] = ()
     has_vision: bool = False  # A vision tower could have been read instead.
     scales_softmax: bool = False  # YaRN's ``mscale_all_dim`` goes into the softmax scale.
+    norm: QkNorm = field(default_factory=QkNorm)
     notes: tuple[str, ...] = ()

@@ -21,13 +21,16 @@ __all__ = ["load_model"]
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(?<!\.json)(?<!\.gguf)(?<!\.bin)")
 
 
-def load_model(model: str | Path | None = None, **options: Any) -> RopeModel:
+def load_model(
+    model: str | Path | None = None, *, angles_given: bool = False, **options: Any
+) -> RopeModel:
     """Read a model's RoPE, or raise ``RopeError``.
 
     ``model`` is a preset's name, a ``config.json`` or ``params.json``, a folder that holds one, a
     Hugging Face id, a GGUF file or a llama2.c checkpoint. ``options`` are the fields of
     ``ModelOptions``; ``scaling`` may also be a mapping. They override the model's values, and with
-    no model they describe the whole rotation.
+    no model they describe the whole rotation. ``angles_given`` says that the core is to be sent its
+    cos and sin, so that the model's frequencies and positions need not be known.
     """
     known = [option.name for option in fields(ModelOptions)]
     if unknown := [name for name in options if name not in known]:

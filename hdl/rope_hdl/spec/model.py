@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from rope_hdl.errors import RopeError
 from rope_hdl.spec.description import Description, ParameterSet
+from rope_hdl.spec.norm import QkNorm
 from rope_hdl.spec.options import ModelOptions
 from rope_hdl.spec.rope import MAX_CONTEXT, Layout, Profile, RopeSpec
 from rope_hdl.spec.scalings import ORIGINAL
@@ -34,11 +35,13 @@ class RopeModel:
 
     ``spec`` is the core to export. Its profiles are, in order: the parameter sets by name (LongRoPE
     has ``short``, then ``long``), ``identity`` if some layers have no RoPE, and the KV shifts.
+    ``norm`` is what the model does to Q and K besides rotating them.
     """
 
     description: Description = field(repr=False)
     options: ModelOptions
     spec: RopeSpec = field(init=False)
+    norm: QkNorm = field(init=False)
 
     def __post_init__(self) -> None:
         first = self._sets[0]
@@ -60,6 +63,7 @@ class RopeModel:
             **first.shape,
         )
         object.__setattr__(self, "spec", spec)
+        object.__setattr__(self, "norm", self.description.norm)
 
     @property
     def heads(self) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 
 from rope_hdl.spec.axes import Axes
 from rope_hdl.spec.description import Description, ParameterSet
+from rope_hdl.spec.norm import NormKind, QkNorm
 from rope_hdl.spec.rope import Layout
 from rope_hdl.spec.scalings import ORIGINAL, Scaling
 
@@ -18,6 +19,10 @@ _LAYERS = {
     "qwen3-0.6b": 28, "bitnet-b1.58-2b": 30, "tinystories-15m": 6, "falcon-40b": 60,
     "gpt-oss-20b": 24, "phi-4-mini": 32, "gemma-3-27b": 62, "deepseek-v3": 61,
 }  # fmt: skip
+_NORMS = {
+    "qwen3-0.6b": QkNorm(kind=NormKind.FUSABLE, eps=1e-6),
+    "gemma-3-27b": QkNorm(kind=NormKind.FUSABLE, eps=1e-6, weight_offset=1.0),
+}
 
 
 def _set(head_dim: int, length: int, base: float, **more: Any) -> ParameterSet:
@@ -40,6 +45,7 @@ def _preset(
         model_type=model_type,
         head_counts=head_counts,
         sets=sets,
+        norm=_NORMS.get(name, QkNorm(kind=NormKind.NONE)),
         **more,
     )
 
