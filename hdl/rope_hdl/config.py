@@ -3,23 +3,31 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from rope_hdl.arithmetic import Arithmetic
+from rope_hdl.arithmetic.conversion import Conversion, Quantize
 from rope_hdl.errors import RopeError
 from rope_hdl.families import Family, find_family
-from rope_hdl.formats import Coefficients, Format, find_format
-from rope_hdl.interface.position_beat import MAX_VECTORS
+from rope_hdl.formats import OUTPUT_FORMATS, Coefficients, Format, find_format
+from rope_hdl.interface.position_beat import MAX_VECTORS, PositionLayout
 from rope_hdl.interface.reserved_names import check_module_name
+from rope_hdl.interface.side_streams import SideStream, angle_stream, weight_stream
 from rope_hdl.spec.rope import RopeSpec
 
-__all__ = ["Angles", "CoreConfig"]
+__all__ = ["Angles", "CoreConfig", "Quantize"]
 
 MAX_LANES = 32
 MAX_FOLD = 256
 MAX_USER_BITS = 64
 MAX_TABLE_BITS = 32 << 20
 MIN_ANGLE_BITS = 3
+EXPONENT_BITS = 8  # Of a dynamic scale, in `m_axis_tuser`.
+LEAST_EPS, MOST_EPS = 2.0**-126, 2.0**64
 
 
 class Angles(StrEnum):
@@ -27,6 +35,7 @@ class Angles(StrEnum):
 
     PHASE = "phase"  # position × frequency, then a quarter-wave table.
     TABLE = "table"  # Precomputed for every position and pair.
+    INPUT = "input"  # Sent by the user's design, on a stream of their own.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,8 +54,12 @@ class CoreConfig:
     coefficients: Coefficients = Coefficients.FIXED
     angle_bits: int | None = None
     data: str = "int16"
+    out_data: str | None = None
     out_bits: int | None = None
     out_shift: int = 0
+    quantize: Quantize = Quantize.NONE
+    qk_norm: bool = False
+    norm_eps: float | None = None
     multipliers: int = 4
     dsps: int | None = None
     fold: int = 1
@@ -55,14 +68,19 @@ class CoreConfig:
     name: str = "rope_core"
 
     def __post_init__(self) -> None:
-        enums: dict[str, Any] = {"angles": Angles, "coefficients": Coefficients}
+        enums: dict[str, Any] = {
+            "angles": Angles,
+            "coefficients": Coefficients,
+            "quantize": Quantize,
+        }
         for name, kind in enums.items():
             value = getattr(self, name)
             if value not in list(kind):
                 raise RopeError(f"{name} must be one of {', '.join(kind)}, not {value!r}")
             object.__setattr__(self, name, kind(value))
-        _ = self.family, self.output_format  # Each refuses what it does not know.
-        self._check_precision()
+        _ = self.conversion  # It refuses families and formats that it does not know.
+        self.input_format.check_shift(self.out_shift)
+        self._check_norm()
         self._check_lanes()
         self._check_ports()
         self._check_angles()
@@ -77,7 +95,42 @@ class CoreConfig:
 
     @cached_property
     def output_format(self) -> Format:
-        return self.input_format.resized(self.out_bits, self.out_shift)
+        named = self.input_format
+        if self.out_data is not None:
+            named = find_format(self.out_data, "out_data", OUTPUT_FORMATS)
+        resized = named if self.out_bits is None else named.resized(self.out_bits)
+        if self.out_data is not None and resized.bits > named.bits:
+            raise RopeError(f"{named.name} outputs cannot be {self.out_bits} bits wide")
+        return resized
+
+    @cached_property
+    def conversion(self) -> Conversion:
+        return Conversion(
+            encoding=self.family.coefficients,
+            input=self.input_format,
+            output=self.output_format,
+            shift=self.out_shift,
+            quantize=self.quantize,
+            normalises=self.qk_norm,
+        )
+
+    @property
+    def position_beat(self) -> PositionLayout:
+        return PositionLayout.of(self.arithmetic)
+
+    @property
+    def side_streams(self) -> list[SideStream]:
+        angles = [angle_stream(self.lanes, self.spec.pairs)] * (self.angles is Angles.INPUT)
+        return angles + [weight_stream(self.lanes, self.spec.head_dim)] * self.qk_norm
+
+    @property
+    def output_user_bits(self) -> int:
+        """The width of ``m_axis_tuser``. A dynamic scale's exponent is above the user's bits."""
+        return self.user_bits + EXPONENT_BITS * (self.quantize is Quantize.DYNAMIC)
+
+    def in_context(self, positions: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Which tokens of ``[axes, tokens]`` are turned. Given angles make positions irrelevant."""
+        return (np.abs(positions).max(axis=0) < self.spec.context) | (self.angles is Angles.INPUT)
 
     @property
     def beats(self) -> int:
@@ -103,22 +156,24 @@ class CoreConfig:
     def arithmetic(self) -> Arithmetic:
         return Arithmetic(
             spec=self.spec,
-            encoding=self.family.coefficients,
+            conversion=self.conversion,
             table_format=self.coefficients,
             angle_bits=self.angle_bits,
             programmable=self.programmable,
-            operand_bits=self.input_format.operand_bits,
-            out_shift=self.out_shift,
+            angles_given=self.angles is Angles.INPUT,
         )
 
-    def _check_precision(self) -> None:
-        widths = self.arithmetic
-        if widths.operand_bits > widths.exact_operand_bits:
-            raise RopeError(
-                f"{self.data} needs {widths.operand_bits}-bit operands, and the {self.target} "
-                f"target's coefficients are fine enough for {widths.exact_operand_bits} bits: use "
-                "a narrower format, or another target"
-            )
+    def _check_norm(self) -> None:
+        eps = self.norm_eps
+        if self.qk_norm not in (True, False):
+            raise RopeError(f"qk_norm must be True or False, not {self.qk_norm!r}")
+        if eps is None:
+            if self.qk_norm:
+                raise RopeError("--qk-norm needs --norm-eps, since no model gives the norm's eps")
+        elif not self.qk_norm:
+            raise RopeError("--norm-eps is the eps of the norm that --qk-norm builds: give both")
+        elif not isinstance(eps, Real) or not LEAST_EPS <= float(eps) <= MOST_EPS:
+            raise RopeError(f"--norm-eps must be a number from 2^-126 to 2^64, not {eps!r}")
 
     def _check_lanes(self) -> None:
         head = self.spec.head_dim
@@ -140,6 +195,11 @@ class CoreConfig:
             raise RopeError(f"heads must be from 1 to {MAX_VECTORS:,}, not {self.heads:,}")
         if not 0 <= self.user_bits <= MAX_USER_BITS:
             raise RopeError(f"tuser can be 0 to {MAX_USER_BITS} bits wide, not {self.user_bits}")
+        if self.output_user_bits > MAX_USER_BITS:
+            raise RopeError(
+                f"a dynamic scale takes {EXPONENT_BITS} of tuser's {MAX_USER_BITS} bits, so "
+                f"--user-bits can be at most {MAX_USER_BITS - EXPONENT_BITS}"
+            )
         check_module_name(self.name)
 
     def _check_angles(self) -> None:
@@ -149,6 +209,16 @@ class CoreConfig:
                 f"the angle can be cut to {MIN_ANGLE_BITS} to {phase_bits - 1} bits, not "
                 f"{self.angle_bits}; leave the option out for all {phase_bits}"
             )
+        if self.angles is Angles.INPUT:
+            for option, asked in (
+                ("--programmable", self.programmable),
+                ("--angle-bits", self.angle_bits is not None),
+                ("--coefficients", self.coefficients is not Coefficients.FIXED),
+            ):
+                if asked:
+                    raise RopeError(
+                        f"{option} sets up the angle source, and --angles input has none"
+                    )
         if self.angles is not Angles.TABLE:
             return
         if self.programmable:

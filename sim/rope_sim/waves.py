@@ -121,7 +121,7 @@ def _stages(config: CoreConfig) -> list[_Stage]:
         return _Trace(name, f"$floor({millionths} + 0.5) / 1e6", 0)
 
     def field(name: str, style: str) -> _Trace:
-        place = position_layout(config.spec.axes)[name]
+        place = position_layout(config.arithmetic)[name]
         bits = f"{top}.s_axis_pos_tdata[{place.offset} +: {place.width}]"
         return _Trace(name, bits, place.width, style)
 

@@ -11,7 +11,7 @@ REFUSALS = [
     ({"lanes": 0}, "Use 1, 2, 4"),
     ({"head_dim": 128, "lanes": 64}, "32 is the most"),
     ({"target": "altera"}, "generic, ecp5, ice40, xilinx"),
-    ({"data": "fp8"}, "int16, int8, bf16, fp16"),
+    ({"data": "fp8"}, "int16, int8, int24, int32, bf16, fp16, fp32"),
     ({"heads": 0}, "heads must be from 1 to 65,535"),
     ({"heads": 65_536}, "heads must be from 1 to 65,535"),
     ({"multipliers": 2}, "4 or 3"),

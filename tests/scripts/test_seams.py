@@ -99,14 +99,6 @@ def test_a_family_that_is_defined_anew_gets_new_verilog(tmp_path, monkeypatch):
     assert "PASS" in shell(commands_in(files["bench"]), tmp_path).stdout
 
 
-def test_a_format_too_wide_to_be_copied_exactly_is_refused(monkeypatch):
-    monkeypatch.setitem(FORMATS, "int17", IntegerFormat.of(17))
-    with pytest.raises(RopeError, match="fine enough for 16 bits"):
-        core(head_dim=2, data="int17")
-    x = np.int32([[-65_536, 65_535]])
-    assert (run(core(head_dim=2, data="int17", target="toy"), x, engine="icarus") == x).all()
-
-
 def test_a_format_of_an_unknown_kind_is_not_taken_for_another(monkeypatch):
     monkeypatch.setattr(Format, "__abstractmethods__", frozenset())
     with pytest.raises(TypeError, match="posit8 is of no known kind"):

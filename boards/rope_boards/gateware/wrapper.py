@@ -19,7 +19,6 @@ from rope_boards.protocol.self_test import (
 from rope_hdl.gateware.core import RopeCore
 from rope_hdl.gateware.lib.pipeline import Pipeline
 from rope_hdl.gateware.signatures import position_layout
-from rope_hdl.interface.position_beat import position_fields
 
 __all__ = ["RECORD_BYTE", "CoreWrapper"]
 
@@ -117,8 +116,8 @@ class CoreWrapper(wiring.Component):
                 shifter.i.valid.eq(self.i.valid & chosen),
                 shifter.i.p.eq(self.i.p),
             ]
-        position: Any = Signal(position_layout(config.spec.axes))
-        axes = (field for field in position_fields(config.spec.axes).values() if field.signed)
+        position: Any = Signal(position_layout(config.arithmetic))
+        axes = (field for field in config.position_beat.fields.values() if field.signed)
         for n, field in enumerate(axes):
             given = header.o.p[8 + 8 * sizes.position * n :][: config.arithmetic.position_bits]
             m.d.comb += position[field.name].eq(given.as_signed())

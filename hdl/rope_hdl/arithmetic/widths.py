@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from rope_hdl.arithmetic.conversion import Conversion
 from rope_hdl.families.family import CoefficientEncoding
 from rope_hdl.formats import Coefficients
 from rope_hdl.spec.rope import RopeSpec
@@ -14,12 +15,15 @@ class Arithmetic:
     """The gateware and the bit-exact model both take their widths from here."""
 
     spec: RopeSpec
-    encoding: CoefficientEncoding
+    conversion: Conversion
     table_format: Coefficients
     angle_bits: int | None  # The angle is rounded to this many bits of a turn.
     programmable: bool
-    operand_bits: int  # Of an element, at the multipliers.
-    out_shift: int
+    angles_given: bool  # The user's design sends cos and sin, with any gain in them.
+
+    @property
+    def encoding(self) -> CoefficientEncoding:
+        return self.conversion.encoding
 
     # The angle.
 
@@ -81,7 +85,8 @@ class Arithmetic:
     @property
     def amplifies(self) -> bool:
         """Whether a gain can exceed 1, so that coefficients need an integer bit."""
-        return self.programmable or any(profile.gain > 1 for profile in self.spec.profiles)
+        open_gain = self.programmable or self.angles_given
+        return open_gain or any(profile.gain > 1 for profile in self.spec.profiles)
 
     @property
     def amplified_step(self) -> int:
@@ -92,14 +97,6 @@ class Arithmetic:
     def identity(self) -> int:
         """The coefficient that stands for 1.0 at gain 1. It still returns every input exactly."""
         return (1 << self.coefficient_bits) - 1
-
-    @property
-    def exact_operand_bits(self) -> int:
-        """The widest operand that `identity` returns exactly.
-
-        At ``coefficient_bits``, the most negative operand gives a tie, which must be rounded down.
-        """
-        return self.coefficient_bits - 1 + self.encoding.ties_down
 
     @property
     def stored_bits(self) -> int:
@@ -115,6 +112,16 @@ class Arithmetic:
         return len(spec.profiles) * spec.context * spec.pairs * 2 * self.stored_bits
 
     # The outputs.
+
+    @property
+    def operand_bits(self) -> int:
+        """Of an element, at the multipliers."""
+        return self.conversion.operand_bits
+
+    @property
+    def out_shift(self) -> int:
+        """As much of ``--out-shift`` as the rotator's own rounding does."""
+        return self.conversion.shift if self.conversion.direct else 0
 
     @property
     def product_shift(self) -> int:

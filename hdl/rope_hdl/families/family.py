@@ -28,6 +28,14 @@ class CoefficientEncoding:
     amplified_step: int = 1  # A step of 2 gives up a fraction bit where the gain is above 1.
     ties_down: bool = False  # Which way an output rounds when it is exactly half-way.
 
+    @property
+    def exact_operand_bits(self) -> int:
+        """The widest operand that the coefficient for 1.0, which is a step short, returns exactly.
+
+        At ``fraction_bits``, the most negative operand gives a tie, which must be rounded down.
+        """
+        return self.fraction_bits - 1 + self.ties_down
+
 
 @dataclass(frozen=True, kw_only=True)
 class Dsp:

@@ -1,18 +1,21 @@
 """Number formats. To add one for a vector's elements, give it a place in `FORMATS`."""
 
-from collections.abc import Callable
+from collections import ChainMap
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
 
 from rope_hdl.errors import RopeError
 from rope_hdl.formats.coefficients import Coefficients
-from rope_hdl.formats.floating import BF16, FP16, FloatFormat
+from rope_hdl.formats.floating import BF16, FP8_E4M3, FP8_E5M2, FP16, FP32, FloatFormat
 from rope_hdl.formats.format import Format
 from rope_hdl.formats.integer import IntegerFormat
 
 __all__ = [
     "BF16",
     "FORMATS",
+    "FP32",
+    "OUTPUT_FORMATS",
     "Coefficients",
     "FloatFormat",
     "Format",
@@ -25,14 +28,17 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 FORMATS: dict[str, Format] = {
-    each.name: each for each in (IntegerFormat.of(16), IntegerFormat.of(8), BF16, FP16)
+    each.name: each for each in (*map(IntegerFormat.of, (16, 8, 24, 32)), BF16, FP16, FP32)
 }
+OUTPUT_FORMATS: Mapping[str, Format] = ChainMap(
+    {each.name: each for each in (FP8_E4M3, FP8_E5M2)}, FORMATS
+)
 
 
-def find_format(name: str) -> Format:
-    if not isinstance(name, str) or name not in FORMATS:
-        raise RopeError(f"data must be one of {', '.join(FORMATS)}, not {name!r}")
-    return FORMATS[name]
+def find_format(name: str, option: str = "data", among: Mapping[str, Format] = FORMATS) -> Format:
+    if not isinstance(name, str) or name not in among:
+        raise RopeError(f"{option} must be one of {', '.join(among)}, not {name!r}")
+    return among[name]
 
 
 def by_kind(

@@ -64,8 +64,22 @@ class Format(ABC):
 
     @property
     @abstractmethod
+    def precision(self) -> int:
+        """Bits enough for any value's magnitude, from its leading one down."""
+
+    @property
+    @abstractmethod
+    def exponents(self) -> range:
+        """The powers of two at which a finite value's leading one can be."""
+
+    @abstractmethod
+    def rotates_directly(self, output: "Format", widest: int) -> bool:
+        """Whether a rotator with operands of ``widest`` bits can round straight to ``output``."""
+
+    @property
+    @abstractmethod
     def operand_bits(self) -> int:
-        """The width of the signed integer that stands for an element at the multipliers."""
+        """The width of the signed integer that then stands for an element at the multipliers."""
 
     @property
     @abstractmethod
@@ -78,5 +92,9 @@ class Format(ABC):
         """The bits of the values at which arithmetic most often goes wrong."""
 
     @abstractmethod
-    def resized(self, bits: int | None, shift: int) -> "Format":
-        """The outputs' format for ``--out-bits`` and ``--out-shift``, or else a `RopeError`."""
+    def resized(self, bits: int) -> "Format":
+        """This format of outputs at ``--out-bits``, or else a `RopeError`."""
+
+    @abstractmethod
+    def check_shift(self, shift: int) -> None:
+        """Raises a `RopeError` unless inputs of this format can take this ``--out-shift``."""

@@ -56,6 +56,17 @@ class IntegerFormat(Format):
         return 1.0
 
     @property
+    def precision(self) -> int:
+        return self.width
+
+    @property
+    def exponents(self) -> range:
+        return range(self.width)
+
+    def rotates_directly(self, output: Format, widest: int) -> bool:
+        return isinstance(output, IntegerFormat) and self.width <= widest
+
+    @property
     def operand_bits(self) -> int:
         return self.width
 
@@ -68,9 +79,11 @@ class IntegerFormat(Format):
         sign = 1 << (self.width - 1)
         return [0, 1, sign - 1, sign, sign + 1, 2 * sign - 1]
 
-    def resized(self, bits: int | None, shift: int) -> Format:
-        if bits is not None and not _NARROWEST <= bits <= _WIDEST:
+    def resized(self, bits: int) -> Format:
+        if not _NARROWEST <= bits <= _WIDEST:
             raise RopeError(f"outputs can be {_NARROWEST} to {_WIDEST} bits wide, not {bits}")
+        return self.of(bits)
+
+    def check_shift(self, shift: int) -> None:
         if not 0 <= shift < self.width:
             raise RopeError(f"the output shift must be from 0 to {self.width - 1}, not {shift}")
-        return self if bits is None else self.of(bits)

@@ -11,7 +11,6 @@ from rope_hdl.gateware import instances
 from rope_hdl.gateware.cells import cells_of
 from rope_hdl.gateware.datapath import Datapath
 from rope_hdl.gateware.programming.axi_lite import AXI_LITE
-from rope_hdl.interface.position_beat import position_beat_bits
 from rope_hdl.interface.registers import STATUS_BITS
 from rope_hdl.plan import Plan
 
@@ -23,7 +22,7 @@ def port_signature(config: CoreConfig) -> wiring.Signature:
     ports: dict[str, wiring.Member] = {}
     sideband = {"tlast": 1, **({"tuser": config.user_bits} if config.user_bits else {})}
     for name, direction, payload in (
-        ("s_axis_pos", In, {"tdata": position_beat_bits(config.spec.axes)}),
+        ("s_axis_pos", In, {"tdata": config.position_beat.bits}),
         ("s_axis", In, {"tdata": config.input_beat_bits, **sideband}),
         ("m_axis", Out, {"tdata": config.output_beat_bits, **sideband}),
     ):

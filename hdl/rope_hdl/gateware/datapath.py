@@ -79,7 +79,7 @@ class Datapath(wiring.Component):
             return stream.Signature(beat_layout(element_bits, streams.lanes, streams.user_bits))
 
         super().__init__({
-            "positions": In(stream.Signature(position_layout(plan.widths.spec.axes))),
+            "positions": In(stream.Signature(position_layout(plan.widths))),
             "i": In(beats(streams.input_format.bits)),
             "o": Out(beats(streams.output_format.bits)),
             "status": Out(len(STATUS_BITS)),

@@ -12,7 +12,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from rope_hdl.arithmetic import Arithmetic
-from rope_hdl.interface.position_beat import MAX_VECTORS, position_fields
+from rope_hdl.interface.position_beat import MAX_VECTORS, PositionLayout
 
 __all__ = [
     "COMMAND",
@@ -55,9 +55,9 @@ class _Array(data.ArrayLayout):
         return Format("{}", Value.cast(value))
 
 
-def position_layout(axes: int) -> _Layout:
+def position_layout(widths: Arithmetic) -> _Layout:
     """``s_axis_pos_tdata``."""
-    fields = position_fields(axes).values()
+    fields = PositionLayout.of(widths).fields.values()
     return data.StructLayout({field.name: Shape(field.bits, field.signed) for field in fields})
 
 

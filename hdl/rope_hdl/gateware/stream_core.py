@@ -28,7 +28,7 @@ class Layouts(NamedTuple):
     def of(cls, config: CoreConfig) -> "Layouts":
         formats = (config.input_format, config.output_format)
         beats = (beat_layout(fmt.bits, config.lanes, config.user_bits) for fmt in formats)
-        return cls(position_layout(config.spec.axes), *beats)
+        return cls(position_layout(config.arithmetic), *beats)
 
 
 class StreamCore(wiring.Component):

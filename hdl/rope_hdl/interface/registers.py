@@ -7,7 +7,7 @@ from dataclasses import replace
 from rope_hdl.arithmetic import Arithmetic
 from rope_hdl.arithmetic.tables import frequency_words, gain_word
 from rope_hdl.errors import RopeError
-from rope_hdl.interface.position_beat import position_beat_bits
+from rope_hdl.interface.position_beat import PositionLayout
 from rope_hdl.spec.rope import Profile
 
 ADDRESS_BITS = 16
@@ -43,21 +43,21 @@ def shape_value(widths: Arithmetic) -> int:
     return len(widths.spec.profiles) << 16 | widths.spec.pairs
 
 
-def position_words(axes: int) -> int:
+def position_words(widths: Arithmetic) -> int:
     """How many registers POSITION has."""
-    return position_beat_bits(axes) // 32
+    return PositionLayout.of(widths).bits // 32
 
 
 def position_writes(widths: Arithmetic, beat: int) -> list[tuple[int, int]]:
     """The ``(address, value)`` writes that send a position beat, once SEND reads 0."""
     _require_registers(widths)
-    words = range(position_words(widths.spec.axes))
+    words = range(position_words(widths))
     return [*((POSITION + 4 * n, beat >> 32 * n & 0xFFFF_FFFF) for n in words), (SEND, 1)]
 
 
 def staged_beat(widths: Arithmetic, values: Mapping[int, int]) -> int:
     """The position beat in registers that hold ``values``, by address."""
-    words = range(position_words(widths.spec.axes))
+    words = range(position_words(widths))
     return sum(values.get(POSITION + 4 * n, 0) << 32 * n for n in words)
 
 

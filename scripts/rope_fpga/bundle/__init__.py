@@ -21,7 +21,6 @@ from rope_hdl.errors import RopeError
 from rope_hdl.families import XILINX, Family
 from rope_hdl.gateware.core import port_signature
 from rope_hdl.interface import registers
-from rope_hdl.interface.position_beat import position_fields
 from rope_hdl.tools.yowasp import yosys_data
 from rope_sim.simulators.emitted import core_file
 from rope_sim.traffic.expected import timeout_cycles
@@ -119,7 +118,7 @@ def _values(core: Core) -> dict[str, Any]:
             _Port(name, "in" if member.flow is In else "out", Shape.cast(member.shape).width)
             for name, member in port_signature(config).members.items()
         ],
-        "position_fields": position_fields(config.spec.axes).values(),
+        "position_fields": config.position_beat.fields.values(),
         "registers": registers,
         "widths": config.arithmetic,
         "scenes": scenes,

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from rope_hdl.config import CoreConfig
-from rope_hdl.interface.position_beat import position_beat_bits
 from rope_hdl.interface.registers import STATUS_BITS
 from rope_sim.traffic import Beats, PositionBeat, Traffic, pack_elements, to_ints, wire_bytes
 from rope_sim.traffic.expected import expected
@@ -48,7 +47,7 @@ def bench_vectors(config: CoreConfig) -> tuple[list[Scene], list[Words]]:
 
     sideband = 1 + config.user_bits
     return scenes, [
-        joined("positions", position_beat_bits(config.spec.axes), positions),
+        joined("positions", config.position_beat.bits, positions),
         joined("inputs", config.input_beat_bits + sideband, inputs),
         joined("outputs", config.output_beat_bits + sideband, outputs),
     ]

@@ -6,7 +6,7 @@ from typing import Any
 
 from rope_fpga.description.cores import MODEL_OPTIONS
 from rope_hdl.families import FAMILIES
-from rope_hdl.formats import FORMATS
+from rope_hdl.formats import FORMATS, OUTPUT_FORMATS
 
 __all__ = ["CHOICES", "MODEL_HEADING", "OTHER_MODELS", "heading_of", "help_of"]
 
@@ -16,7 +16,11 @@ OTHER_MODELS = (
 )
 
 # These options take a name from a registry. The core's configuration checks it.
-CHOICES: dict[str, Collection[str]] = {"target": FAMILIES, "data": FORMATS}
+CHOICES: dict[str, Collection[str]] = {
+    "target": FAMILIES,
+    "data": FORMATS,
+    "out_data": OUTPUT_FORMATS,
+}
 
 MODEL_HEADING = "The model"
 _HARDWARE = {
@@ -29,11 +33,19 @@ _HARDWARE = {
     },
     "Number formats": {
         "data": "The format of a vector's elements.",
+        "out_data": "The outputs' format; the inputs' by default.",
         "out_bits": "Width of integer outputs; the inputs' by default.",
         "out_shift": "Divide integer outputs by 2 to this power, before they are rounded.",
+        "quantize": "Scale the outputs before they are rounded: by each position beat's scale "
+        "(static), or by a power of two that the core picks for each vector (dynamic).",
+    },
+    "QK norm": {
+        "qk_norm": "RMS-normalise each head, and multiply it by weights, before it is rotated.",
+        "norm_eps": "The norm's eps, in the inputs' units squared; the model's by default.",
     },
     "Cos and sin": {
-        "angles": "Compute cos and sin from a phase, or store them for each position.",
+        "angles": "Compute cos and sin from a phase, store them for each position, or take "
+        "them as an input.",
         "coefficients": "The format in which the cos/sin table is stored.",
         "angle_bits": "Round the angle to this many bits of a turn.",
     },

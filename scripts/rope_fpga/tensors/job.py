@@ -109,7 +109,7 @@ class Job:
             def partway(done: int, total: int) -> None:
                 report(before + x.size // 2 * done // max(total, 1), self.pairs)
 
-            y, saturated = backend(self.config, x, positions, self.profile, progress=partway)
+            y, saturated, _ = backend(self.config, x, positions, self.profile, progress=partway)
             self.saturated |= saturated
             if saturated and not options.allow_saturation:
                 raise RopeError(

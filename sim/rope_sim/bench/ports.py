@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 from rope_hdl.config import CoreConfig
 from rope_hdl.errors import RopeError
-from rope_hdl.interface.position_beat import position_beat_bits
 from rope_hdl.interface.registers import STATUS_BITS
 
 __all__ = ["Ports", "StreamPorts"]
@@ -42,7 +41,7 @@ class Ports:
     ) -> None:
         self.scope, self.reset_level = scope, reset_level
         self.clock, self.reset = self.find(clock), self.find(reset)
-        self.positions = self._stream(positions, position_beat_bits(config.spec.axes))
+        self.positions = self._stream(positions, config.position_beat.bits)
         self.inputs = self._stream(inputs, config.input_beat_bits)
         self.outputs = self._stream(outputs, config.output_beat_bits)
         self.status = {name: self.find(f"{status}_{name}") for name in STATUS_BITS if status}

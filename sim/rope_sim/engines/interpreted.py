@@ -10,7 +10,6 @@ import numpy as np
 
 from rope_hdl.config import CoreConfig
 from rope_hdl.errors import CheckFailed, RopeError
-from rope_hdl.interface.position_beat import position_beat_bits
 from rope_sim.engines.outcome import CHANCE, Outcome, drain_cycles, status_names
 from rope_sim.simulators import icarus
 from rope_sim.simulators.emitted import core_file
@@ -45,7 +44,7 @@ class InterpretedCore:
         self._config, self._folder = config, folder
         defines = {
             "CORE": config.name,
-            "POSITION_BITS": position_beat_bits(config.spec.axes),
+            "POSITION_BITS": config.position_beat.bits,
             "INPUT_BITS": config.input_beat_bits,
             "OUTPUT_BITS": config.output_beat_bits,
             "USER_BITS": config.user_bits,

@@ -48,7 +48,7 @@ def rotate(
     with _started(engine, config, profile) as rotate_piece:
 
         def work(piece: tuple[slice, slice]) -> tuple[int, bool]:
-            y[piece], clipped = rotate_piece(x[piece], by_axis[:, piece[0]])
+            y[piece], clipped, _ = rotate_piece(x[piece], by_axis[:, piece[0]])
             return y[piece].size // 2, clipped
 
         pool = ThreadPoolExecutor(THREADS)

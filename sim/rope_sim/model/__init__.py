@@ -6,6 +6,7 @@ distance between the two, and `bound` computes the most that it can be.
 """
 
 from rope_sim.model.cos_sin import coefficients
-from rope_sim.model.vectors import Rotated, copy, rotate
+from rope_sim.model.operands import NO_OPERANDS, Operands, Rotated
+from rope_sim.model.vectors import copy, rotate
 
-__all__ = ["Rotated", "coefficients", "copy", "rotate"]
+__all__ = ["NO_OPERANDS", "Operands", "Rotated", "coefficients", "copy", "rotate"]

@@ -7,13 +7,16 @@ from rope_hdl.arithmetic import Arithmetic, tables
 from rope_hdl.config import Angles, CoreConfig
 from rope_hdl.formats import Coefficients
 from rope_hdl.spec.rope import Profile
+from rope_sim.model.operands import NO_OPERANDS, Operands
 
 __all__ = ["coefficients", "of_phase"]
 
 Ints = NDArray[np.int64]
 
 
-def coefficients(config: CoreConfig, profile: Profile, positions: Ints) -> tuple[Ints, Ints]:
+def coefficients(
+    config: CoreConfig, profile: Profile, positions: Ints, operands: Operands = NO_OPERANDS
+) -> tuple[Ints, Ints]:
     """``cos, sin`` as ``[tokens, pairs]`` for ``positions[axes, tokens]`` within the context."""
     widths, by_pair = config.arithmetic, positions[list(config.spec.pair_axes)].T
     if config.angles is Angles.TABLE:

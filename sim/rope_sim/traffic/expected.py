@@ -27,14 +27,14 @@ def expected(config: CoreConfig, traffic: Traffic) -> Response:
 
     y, saturated = np.zeros(x.shape, config.output_format.dtype), False
     copied = np.repeat(bypass, counts)
-    y[copied], saturated = model.copy(config, x[copied])
+    y[copied], saturated, _ = model.copy(config, x[copied])
     # Tokens with the same profile and the same number of vectors are rotated as one tensor.
     profiles = len(spec.profiles)
     firsts, kinds = counts.cumsum() - counts, counts * profiles + beats["profile"]
     for kind in np.unique(kinds[~bypass & ~bad]).tolist():
         (count, profile), chosen = divmod(kind, profiles), ~bypass & ~bad & (kinds == kind)
         vectors = firsts[chosen, None] + np.arange(count)
-        y[vectors], clipped = model.rotate(config, x[vectors], positions[:, chosen], profile)
+        y[vectors], clipped, _ = model.rotate(config, x[vectors], positions[:, chosen], profile)
         saturated |= clipped
 
     short = len(data.last) > len(traffic.data.last)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from rope_hdl.config import CoreConfig
 from rope_hdl.errors import RopeError
-from rope_hdl.interface.position_beat import position_fields
+from rope_hdl.interface.position_beat import PositionLayout
 from rope_sim.traffic.wire import from_ints
 
 __all__ = [
@@ -22,7 +22,7 @@ __all__ = [
     "position_records",
 ]
 
-_FIELDS = position_fields(1)
+_FIELDS = PositionLayout().fields
 
 # These are masks for a record's `flags`.
 BYPASS, AXES_GIVEN = (1 << _FIELDS[name].offset % 8 for name in ("bypass", "axes_given"))
@@ -53,7 +53,7 @@ def position_records(config: CoreConfig, words: Iterable[int]) -> NDArray[np.voi
 @cache
 def _record(axes: int) -> np.dtype[np.void]:
     members: dict[str, tuple[Any, ...]] = {}
-    for field in position_fields(axes).values():
+    for field in PositionLayout(axes).fields.values():
         if field.bits < 8:
             members["flags"] = ("u1",)
         elif not field.name.startswith("axis_"):

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from rope_hdl.config import CoreConfig
 from rope_hdl.formats import FloatFormat, Format, IntegerFormat, by_kind
-from rope_hdl.interface.position_beat import position_fields
 from rope_sim.model.bound import safe_input
 from rope_sim.traffic.position_beats import AXES_GIVEN, BYPASS, POSITION_RANGE, position_dtype
 from rope_sim.traffic.streams import Beats, Traffic
@@ -68,7 +67,7 @@ def mixed_traffic(config: CoreConfig, rng: Rng, beats: int, *, vectors: int = 3)
 
     Some positions repeat or are bad, some profiles are unknown, and some vectors are short.
     """
-    spec, profile_numbers = config.spec, 1 << position_fields(config.spec.axes)["profile"].bits
+    spec, profile_numbers = config.spec, 1 << config.position_beat.fields["profile"].bits
 
     def some(chance: float, count: int = beats) -> NDArray[np.bool_]:
         return rng.random(count) < chance

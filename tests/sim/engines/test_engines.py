@@ -27,7 +27,7 @@ def test_engines_equal_the_model(engine):
     positions = random_positions(CORE, rng(), 50)
     positions[:, :3] = [4096, (1 << 32) + 5, -(1 << 40)]
     for part, saturates in ((x, True), (x // 4, False)):
-        y, saturated = rotate(CORE, part, positions, 1, engine=engine)
+        y, saturated, _ = rotate(CORE, part, positions, 1, engine=engine)
         assert (y == model.rotate(CORE, part, positions, 1).y).all() and not y[:3].any()
         assert (y.dtype, saturated) == (np.int16, saturates)
 
@@ -43,14 +43,14 @@ def test_large_tensors_go_in_pieces_with_progress(engine):
 
 def test_the_reference_is_neither_rounded_nor_clipped():
     config, x = make_config(out_bits=8, out_shift=2), np.full((2, 1, 8), 32767, np.int16)
-    y, saturated = rotate(config, x, [1, 5000], engine="reference")
+    y, saturated, _ = rotate(config, x, [1, 5000], engine="reference")
     assert (y == reference.rotate(config.spec, x, [1, 5000]) / 4).all() and not saturated
 
 
 @pytest.mark.parametrize("engine", Engine)
 @pytest.mark.parametrize("shape", [(0, 2, 8), (2, 0, 8)])
 def test_an_empty_tensor_comes_back_empty(engine, shape):
-    y, saturated = rotate(CORE, np.zeros(shape, np.int16), list(range(shape[0])), engine=engine)
+    y, saturated, _ = rotate(CORE, np.zeros(shape, np.int16), list(range(shape[0])), engine=engine)
     assert y.shape == shape and not saturated
 
 

@@ -94,7 +94,7 @@ def test_position_zero_returns_every_pattern(target, options):
     config = make_config(target=target, **options)
     every = np.arange(1 << 16, dtype=np.uint16)
     x = np.stack([np.roll(every, 4099 * n) for n in range(8)], axis=1)[None]
-    y, saturated = model.rotate(config, x.view(config.input_format.dtype), [0])
+    y, saturated, _ = model.rotate(config, x.view(config.input_format.dtype), [0])
     assert (y.view(np.uint16) == x).all() and not saturated
 
 
@@ -198,7 +198,7 @@ def test_special_floats(data):
     largest, tiny = np.array([fmt.infinity - 1, 1], np.uint16).view(fmt.dtype).astype(float)
     pairs = [(np.nan, 1), (1, -np.inf), (0, -0.0), (100 * tiny, 0), (largest, largest)]
     x = np.array([[(*pair, 3, 4) for pair in pairs]]).astype(fmt.dtype)
-    y, saturated = model.rotate(config, x, [1])
+    y, saturated, _ = model.rotate(config, x, [1])
     y = y[0].astype(float)
     assert np.isnan(y[:2, :2]).all() and not y[2, :2].any()
     assert (y[3, :2] / tiny).tolist() == [54, 84]  # 100 × cos 1 and sin 1.

@@ -44,7 +44,7 @@ class PositionChecks(wiring.Component):
     def __init__(self, widths: Arithmetic, stage_cycles: int) -> None:
         self._widths, self._stage_cycles = widths, stage_cycles
         super().__init__({
-            "held": In(held_signature(widths.spec.axes)),
+            "held": In(held_signature(widths)),
             "exhausted": In(1),
             "last_key": In(row_key(widths)),
             "cached": In(1),

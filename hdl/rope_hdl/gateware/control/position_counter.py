@@ -6,6 +6,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from rope_hdl.arithmetic import Arithmetic
 from rope_hdl.gateware.lib.logic import load_or_count
 from rope_hdl.gateware.lib.pipeline import Pipeline
 from rope_hdl.gateware.signatures import Bundle, position_layout
@@ -13,12 +14,12 @@ from rope_hdl.gateware.signatures import Bundle, position_layout
 __all__ = ["PositionCounter", "held_signature"]
 
 
-def held_signature(axes: int) -> wiring.Signature:
+def held_signature(widths: Arithmetic) -> wiring.Signature:
     """The beat's fields, with the present position on each axis. A position has one bit more than
     in the beat, so that no run of further positions wraps back into the context."""
-    beat = position_layout(axes)
+    beat = position_layout(widths)
     return wiring.Signature({
-        "positions": Out(signed(beat["position"].width + 1)).array(axes),
+        "positions": Out(signed(beat["position"].width + 1)).array(widths.spec.axes),
         **{name: Out(beat[name].shape) for name in ("vectors", "profile", "bypass")},
     })  # fmt: skip
 
@@ -44,13 +45,13 @@ class PositionCounter(wiring.Component):
     held: Bundle
     exhausted: Signal
 
-    def __init__(self, axes: int, stage_cycles: int, part_bits: int) -> None:
+    def __init__(self, widths: Arithmetic, stage_cycles: int, part_bits: int) -> None:
         self._stage_cycles, self._part_bits = stage_cycles, part_bits
         super().__init__({
-            "beat": In(position_layout(axes)),
+            "beat": In(position_layout(widths)),
             "load": In(1),
             "step": In(1),
-            "held": Out(held_signature(axes)),
+            "held": Out(held_signature(widths)),
             "exhausted": Out(1),
         })  # fmt: skip
 

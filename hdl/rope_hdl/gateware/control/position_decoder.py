@@ -47,10 +47,10 @@ class PositionDecoder(wiring.Component):
     idle: Signal
 
     def __init__(self, widths: Arithmetic, banks: int, counter_bits: int) -> None:
-        self._counter = PositionCounter(widths.spec.axes, self._stage_cycles, counter_bits)
+        self._counter = PositionCounter(widths, self._stage_cycles, counter_bits)
         self._checks = PositionChecks(widths, self._stage_cycles)
         super().__init__({
-            "i": In(stream.Signature(position_layout(widths.spec.axes))),
+            "i": In(stream.Signature(position_layout(widths))),
             "commands": Out(COMMAND_PUSH),
             "rows": Out(stream.Signature(row_key(widths))),
             "reading": In(range(banks)),

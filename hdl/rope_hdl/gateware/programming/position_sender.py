@@ -6,6 +6,7 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from rope_hdl.arithmetic import Arithmetic
 from rope_hdl.gateware.lib.logic import choose
 from rope_hdl.gateware.lib.pipeline import Pipeline
 from rope_hdl.gateware.signatures import Stream, position_layout
@@ -44,8 +45,8 @@ class PositionSender(wiring.Component):
     waiting: Signal
     overrun: Signal
 
-    def __init__(self, axes: int) -> None:
-        self._words, beats = position_words(axes), stream.Signature(position_layout(axes))
+    def __init__(self, widths: Arithmetic) -> None:
+        self._words, beats = position_words(widths), stream.Signature(position_layout(widths))
         super().__init__({
             "i": In(beats),
             "o": Out(beats),

@@ -55,7 +55,7 @@ class RegisterFile(wiring.Component):
     def __init__(self, plan: AnglePlan) -> None:
         self._widths = widths = plan.widths
         self._frequencies = StagedFrequencies(plan)
-        self._sender = sender = PositionSender(widths.spec.axes)
+        self._sender = sender = PositionSender(widths)
         super().__init__({
             "bus": In(AXI_LITE),
             **{name: sender.signature.members[name] for name in ("i", "o")},
@@ -102,7 +102,7 @@ class RegisterFile(wiring.Component):
         is_send = within("send", registers.SEND)
         word = field(4, registers.MAX_POSITION_WORDS)
         is_word = within("position", registers.POSITION, 4 * registers.MAX_POSITION_WORDS)
-        is_word &= known("word", word, registers.position_words(spec.axes))
+        is_word &= known("word", word, registers.position_words(self._widths))
 
         pending = Signal(reset_less=True)
         sent_first = Signal()

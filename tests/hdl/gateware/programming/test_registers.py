@@ -133,7 +133,7 @@ async def refusals(dut, config):
     bench, pairs = await started(dut, config), config.spec.pairs
     unmapped = [
         registers.SEND + 4,
-        registers.POSITION + 4 * registers.position_words(config.spec.axes),
+        registers.POSITION + 4 * registers.position_words(config.arithmetic),
         registers.GAIN + 2 * registers.GAIN_STRIDE,
         registers.FREQUENCY - 4,
         registers.FREQUENCY + pairs * registers.PAIR_STRIDE,
