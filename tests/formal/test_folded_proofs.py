@@ -4,7 +4,6 @@ import pytest
 from amaranth import Cat, Signal
 
 from rope_hdl.gateware.lanes.folded_rotator import AccumulatingRotator
-from rope_hdl.plan import timing
 from tests.formal.cores import data_side, holds_until_taken, overridden, small
 from tests.formal.prover import prove
 from tests.support import slow
@@ -29,11 +28,12 @@ def test_a_folded_core_keeps_axi_rules_and_its_pace(fold, tmp_path, monkeypatch)
 
 @pytest.mark.parametrize("fold", [slow(1), 2], ids=["full-rate", "folded"])
 def test_two_columns_keep_in_step(fold, tmp_path, monkeypatch):
-    """The second column gets each reset a cycle late, as in a core that spans the chip."""
-    monkeypatch.setattr(timing, "_MOST_LANES_IN_ONE_REGION", 4)
+    """Each column has its own copy of the late reset, and the ports still answer at once."""
     h, core = data_side(small(head_dim=24, lanes=6, fold=fold, user_bits=1), monkeypatch)
     near, far = core.datapath._columns
     settled = ~h.past(h.reset)
+    ports = Cat(core.s_axis_pos_tready, core.s_axis_tready, near.o.valid, core.datapath.status)
+    h.never("a port is high after a reset", (~settled | h.past(~settled)) & ports.any())
     h.never("one column moves alone", settled & (near.en != far.en))
     h.never("one column offers a beat alone", settled & (near.o.valid != far.o.valid))
     tags = [Cat(column.o.p.last, column.o.p.user) for column in (near, far)]

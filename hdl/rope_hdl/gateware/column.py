@@ -47,6 +47,10 @@ class Column(wiring.Component):
     cache : the array's reads of the row cache.
     en, en_next : a copy of the input stage's enable for the sequencer, and its next value.
     saturated : pulses when an output is clipped, no later than the cycle before it is offered.
+
+    Attributes
+    ----------
+    valid_register : the register that drives ``o.valid``.
     """
 
     _array_kind: Any
@@ -96,6 +100,7 @@ class Column(wiring.Component):
 
         layout = beat_layout(streams.output_format.bits, slots.lanes, streams.user_bits)
         self._buffer = self._make_buffer(layout)
+        self.valid_register: Signal = self._buffer.o.valid
         super().__init__({
             "elements": In(signed(streams.input_format.bits)).array(2 * slots.lanes),
             "control": In(control_signature(streams, banks)),

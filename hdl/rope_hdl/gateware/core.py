@@ -10,6 +10,7 @@ from rope_hdl.config import CoreConfig
 from rope_hdl.gateware import instances
 from rope_hdl.gateware.cells import cells_of
 from rope_hdl.gateware.datapath import Datapath
+from rope_hdl.gateware.lib.reset import LateReset
 from rope_hdl.gateware.programming.axi_lite import AXI_LITE
 from rope_hdl.interface.registers import STATUS_BITS
 from rope_hdl.plan import Plan
@@ -61,10 +62,9 @@ class RopeCore(wiring.Component):
         core, config = self.datapath, self.config
         m.submodules[instances.DATAPATH] = elaborated = Fragment.get(core, platform)
         cells_of(config.family).connect_blocks(m, elaborated)
-        if core.plan.timing.spans_chip:
-            late_reset = Signal(init=1)  # It stays at its reset value for one cycle more.
-            m.d.sync += late_reset.eq(0)
-            m.d.comb += core.late_reset.eq(late_reset)
+        if core.plan.timing.late_reset:
+            m.submodules.late_reset = late_reset = LateReset(len(core.late_resets))
+            m.d.comb += Cat(core.late_resets).eq(Cat(late_reset.copies))
 
         for n in range(2 * config.lanes):
             given = self.s_axis_tdata.word_select(n, config.input_format.stride)

@@ -23,6 +23,8 @@ from rope_hdl.plan import Plan
 
 __all__ = ["Datapath"]
 
+_PORTS, _CONTROL, _COLUMNS = range(3)  # Places in `late_resets`. The other columns follow.
+
 
 class Datapath(wiring.Component):
     """The core's blocks, with plain streams.
@@ -41,9 +43,10 @@ class Datapath(wiring.Component):
     i, o : the vectors' beats, in and out.
     status : one sticky flag for each of `STATUS_BITS`, which the same bit of ``clear`` lowers.
     bus : in a programmable core, the AXI4-Lite port.
-    late_reset : in a core that spans the chip, the reset one cycle later. The far columns take
-        only this. The blocks at the ports take both, so that they answer a reset at once, and
-        still leave it together with the far columns.
+    late_resets : in a large core, copies of the reset one cycle later. The registers at the ports
+        take the first beside the reset itself, so that they answer a reset at once, and still
+        leave it together with the rest. The control blocks and the angle source take only the
+        second, and each column takes only one of its own.
 
     Attributes
     ----------
@@ -58,14 +61,15 @@ class Datapath(wiring.Component):
     status: Signal
     clear: Signal
     bus: Bundle
-    late_reset: Signal
+    late_resets: list[Signal]
 
     def __init__(self, plan: Plan) -> None:
         self.plan, streams, timing = plan, plan.streams, plan.timing
         self._source = AngleSource(plan.angles)
         banks = plan.banks(self._source.latency)
         self._decoder = position_decoder(plan.widths, banks, timing)
-        self._queue = CommandQueue(plan.family, plan.queue_depth(self._source.latency))
+        commands = plan.queue_depth(self._source.latency)
+        self._queue = CommandQueue(plan.family, commands, timing.position_cycles)
         self._issuer = VectorIssuer(banks, timing.issue_cycles)
         self._cache = RowCache(plan.angles, streams, plan.slots.row, banks, len(plan.columns))
         self._sequencer = Sequencer(streams, banks, timing.fanout_cycles)
@@ -78,6 +82,7 @@ class Datapath(wiring.Component):
         def beats(element_bits: int) -> stream.Signature:
             return stream.Signature(beat_layout(element_bits, streams.lanes, streams.user_bits))
 
+        regions = _COLUMNS + len(self._columns)
         super().__init__({
             "positions": In(stream.Signature(position_layout(plan.widths))),
             "i": In(beats(streams.input_format.bits)),
@@ -85,12 +90,9 @@ class Datapath(wiring.Component):
             "status": Out(len(STATUS_BITS)),
             "clear": In(len(STATUS_BITS)),
             **({"bus": In(AXI_LITE)} if plan.widths.programmable else {}),
-            **({"late_reset": In(1)} if timing.spans_chip else {}),
+            **({"late_resets": In(1).array(regions)} if timing.late_reset else {}),
         })  # fmt: skip
-        self._far_columns: list[Any] = [
-            OwnReset(column, self.late_reset) if timing.spans_chip else column
-            for column in self._columns[1:]
-        ]
+        self._reset_late: dict[Any, OwnReset] = {}
 
     def elaborate(self, platform: Any) -> Any:
         m = Module()
@@ -103,14 +105,26 @@ class Datapath(wiring.Component):
         saturated = Cat(column.saturated for column in self._columns).any()
         events = Cat(saturated, self._sequencer.bad, self._sequencer.short)
         m.d.sync += self.status.eq(events | self.status & ~clear)
-        return ResetInserter(self.late_reset)(m) if self.plan.timing.spans_chip else m
+        return ResetInserter(self.late_resets[_PORTS])(m) if self.plan.timing.late_reset else m
+
+    def _late(self, block: Any, *port_registers: Signal, region: int = _CONTROL) -> Any:
+        """``block``, with only its region's late reset if the core has one. The block's
+        ``port_registers`` take both resets, as does any block that does not pass through here."""
+        if not self.plan.timing.late_reset:
+            return block
+        # A wrapper must see every elaboration of its block, to undo what it did in the last.
+        if block not in self._reset_late:
+            self._reset_late[block] = OwnReset(block, self.late_resets[region], port_registers)
+        return self._reset_late[block]
 
     def _connect_positions(self, m: Module) -> None:
-        m.submodules.decoder = decoder = self._decoder
-        m.submodules[instances.SOURCE] = source = self._source
-        m.submodules.cache = cache = self._cache
-        m.submodules.queue = queue = self._queue
-        m.submodules.issuer = issuer = self._issuer
+        decoder, source, cache = self._decoder, self._source, self._cache
+        queue, issuer = self._queue, self._issuer
+        m.submodules.decoder = self._late(decoder, decoder.i.ready)
+        m.submodules[instances.SOURCE] = self._late(source)
+        m.submodules.cache = self._late(cache)
+        m.submodules.queue = self._late(queue)
+        m.submodules.issuer = self._late(issuer)
 
         if not self.plan.widths.programmable:  # Otherwise they pass through the register file.
             wiring.connect(m, wiring.flipped(self.positions), decoder.i)
@@ -126,9 +140,11 @@ class Datapath(wiring.Component):
         ]
 
     def _connect_data(self, m: Module) -> None:
-        m.submodules.sequencer = sequencer = self._sequencer
+        sequencer = self._sequencer
+        m.submodules.sequencer = self._late(sequencer, sequencer.ready)
         first, i, o = self._columns[0], self.i, self.o  # The other columns keep in step with it.
-        for n, block in enumerate((first, *self._far_columns)):
+        for n, column in enumerate(self._columns):
+            block = self._late(column, first.valid_register, region=_COLUMNS + n)
             m.submodules[f"{instances.COLUMN}{n}"] = block
         for column, read in zip(self._columns, self._cache.reads, strict=True):
             wiring.connect(m, sequencer.o, column.control)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from rope_hdl.config import CoreConfig
+from rope_hdl.formats import IntegerFormat
 from rope_hdl.plan.folding import folding
 
 __all__ = ["FLAGS_A_CYCLE", "Timing", "timing"]
@@ -10,7 +11,8 @@ __all__ = ["FLAGS_A_CYCLE", "Timing", "timing"]
 FLAGS_A_CYCLE = 4  # How many lanes' saturation flags one level of LUTs can combine.
 
 _PIPELINED_POSITION_CYCLES = 4
-_MOST_LANES_IN_ONE_REGION = 8
+_MOST_LANES_ON_ONE_RESET, _MOST_LANES_IN_ONE_REGION = 4, 8
+_PLAIN_INPUT_BITS = 16
 _COUNTER_PART, _WHOLE_COUNTER = 11, 64
 
 
@@ -30,9 +32,11 @@ class Timing:
     fanout_cycles: int
     # Registers between the lanes' saturation flags and the status, where there are many lanes.
     saturation_cycles: int
-    # Whether the core is so wide that wires across the chip set its clock. Every column but the
-    # first then gets its reset from a register, the pairing's RAM does not address the row cache's
-    # directly, and the core gains by a floorplan.
+    # Whether the core is so large that its reset needs a register on the way to most blocks. That
+    # is so with many lanes, and with lanes that do more than multiply short integers.
+    late_reset: bool
+    # Whether the core is so wide that wires across the chip set its clock. The pairing's RAM then
+    # does not address the row cache's directly, and the core gains by a floorplan.
     spans_chip: bool
     # Whether a stall stops the lanes. Otherwise they drain into a ring of RAM.
     lanes_stall: bool
@@ -51,7 +55,15 @@ def timing(config: CoreConfig, columns: int) -> Timing:
         issue_cycles=min(config.beats * config.fold, 2),
         fanout_cycles=int(columns > 1),
         saturation_cycles=int(config.lanes > FLAGS_A_CYCLE),
+        late_reset=config.lanes > _MOST_LANES_ON_ONE_RESET or not _has_plain_lanes(config),
         spans_chip=config.lanes > _MOST_LANES_IN_ONE_REGION,
         lanes_stall=config.family.dsp.can_stall or no_lane_dsps,
         compact=folded is not None,
     )
+
+
+def _has_plain_lanes(config: CoreConfig) -> bool:
+    """Whether the lanes only turn short integers into integers, and so take little logic."""
+    formats = config.input_format, config.output_format
+    integers = all(isinstance(each, IntegerFormat) for each in formats)
+    return integers and config.input_format.bits <= _PLAIN_INPUT_BITS

@@ -24,14 +24,15 @@ class CommandQueue(wiring.Component):
 
     Members
     -------
-    i : the commands in. ``room`` falls only after a ``push``.
+    i : the commands in, at most one in ``push_cycles``. ``room`` falls only after a ``push``.
     o : the commands out.
     """
 
     i: Push
     o: Stream
 
-    def __init__(self, family: Family, depth: int) -> None:
+    def __init__(self, family: Family, depth: int, push_cycles: int) -> None:
+        self._push_cycles = push_cycles
         self._depth = depth if depth <= _SHORT else max(depth, 2 * _SHORT)
         # Where LUTs cannot be RAM, synthesis puts a FIFO of eight or more into block RAM.
         in_blocks = not family.ram.has_lut_ram and depth > _SHORT
@@ -45,10 +46,13 @@ class CommandQueue(wiring.Component):
             m.submodules.fifo = queue = fifo.SyncFIFOBuffered(
                 width=COMMAND.size, depth=self._depth + 1
             )
+            room = queue.w_rdy
+            if self._push_cycles > 1:  # There is then time to register the test of the level.
+                room = Pipeline(m).reg("has_room", room & ~i.push)
             m.d.comb += [
                 queue.w_en.eq(i.push),
                 queue.w_data.eq(i.command),
-                i.room.eq(queue.w_rdy),
+                i.room.eq(room),
                 o.valid.eq(queue.r_rdy),
                 o.p.eq(queue.r_data),
                 queue.r_en.eq(o.ready),

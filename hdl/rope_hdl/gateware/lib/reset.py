@@ -1,28 +1,56 @@
-"""A reset of a block's own, in place of its clock domain's."""
+"""The reset of a large core, which passes through a register on its way to most blocks."""
 
+from collections.abc import Iterable
 from typing import Any
 
-from amaranth import Elaboratable, Fragment, ResetInserter, Signal
+from amaranth import Elaboratable, Fragment, Module, ResetInserter, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import Out
 
 from rope_hdl.gateware.lib.hierarchy import fragments
 
-__all__ = ["OwnReset"]
+__all__ = ["LateReset", "OwnReset"]
+
+
+class LateReset(wiring.Component):
+    """Repeats its clock domain's reset one cycle later.
+
+    Members
+    -------
+    copies : equal copies of the late reset, one for each region of the core.
+    """
+
+    copies: list[Signal]
+
+    def __init__(self, count: int) -> None:
+        super().__init__({"copies": Out(1, init=1).array(count)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        # The reset sets every copy, and the next cycle clears it. As the copies are equal, the
+        # term below is always 0. It stops synthesis from merging them into one slow net.
+        for n, copy in enumerate(self.copies):
+            m.d.sync += copy.eq(copy & ~self.copies[n - 1])
+        return m
 
 
 class OwnReset(Elaboratable):
-    """``block``, with its ``sync`` registers reset by ``reset`` and by nothing else.
+    """``block``, with its ``sync`` registers reset by ``reset`` in place of the clock domain's.
+
+    The ``spared`` registers are left as they are, with the domain's reset.
 
     A second clock domain would say the same, but its clock would have to be a copy, which
     Amaranth's simulator runs a step late. So this marks the registers as reset-less, once it has
     given them the new reset.
     """
 
-    def __init__(self, block: Elaboratable, reset: Signal) -> None:
-        self._block, self._reset = block, reset
+    def __init__(self, block: Elaboratable, reset: Signal, spared: Iterable[Signal] = ()) -> None:
+        self._block, self._reset, self._spared = block, reset, list(spared)
         self._marked: list[Signal] = []
 
     def elaborate(self, platform: Any) -> Fragment:
-        self._mark(False)  # The block's ports outlive an earlier elaboration.
+        _mark(self._marked, reset_less=False)  # The block's ports outlive an earlier elaboration.
+        _mark(self._spared, reset_less=True)
         fragment = Fragment.get(ResetInserter(self._reset)(self._block), platform)
         self._marked = [
             register
@@ -31,9 +59,11 @@ class OwnReset(Elaboratable):
             for register in statement._lhs_signals()
             if not register.reset_less
         ]
-        self._mark(True)
+        _mark(self._marked, reset_less=True)
+        _mark(self._spared, reset_less=False)
         return fragment
 
-    def _mark(self, reset_less: bool) -> None:
-        for register in self._marked:
-            register._reset_less = reset_less
+
+def _mark(registers: list[Signal], *, reset_less: bool) -> None:
+    for register in registers:
+        register._reset_less = reset_less
