@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
-from rope_hdl.config import CoreConfig
+from rope_hdl.config import Angles, CoreConfig
 from rope_hdl.errors import RopeError
 from rope_hdl.families import Family
 from rope_hdl.spec import ModelOptions, RopeModel, load_model
@@ -40,8 +40,9 @@ class Core:
 
     def with_options(self, **options: Any) -> "Core":
         """This core with some options changed. ``None`` puts one back to its default."""
-        if options.keys() <= HARDWARE_OPTIONS.keys():  # No need to read the model again.
-            given = _chosen({**self.given, **options})
+        given = _chosen({**self.given, **options})
+        same_angles = _angles_given(given) == _angles_given(self.given)
+        if same_angles and options.keys() <= HARDWARE_OPTIONS.keys():  # The model stays as it is.
             return replace(self, given=given, config=_config(self.model, given))
         return core(self.source, **{**self.given, **options})
 
@@ -71,7 +72,8 @@ def core(model: str | Path | None = None, **options: Any) -> Core:
     if unknown := [name for name in options if name not in known]:
         raise RopeError(f"unknown option {unknown[0]!r}; a core takes {', '.join(known)}")
     given = _chosen(options)
-    loaded = load_model(model, **{name: given[name] for name in given.keys() & MODEL_OPTIONS})
+    described = {name: given[name] for name in given.keys() & MODEL_OPTIONS}
+    loaded = load_model(model, angles_given=_angles_given(given), **described)
     return Core(source=model, given=given, model=loaded, config=_config(loaded, given))
 
 
@@ -94,9 +96,16 @@ def _chosen(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
+def _angles_given(given: Mapping[str, Any]) -> bool:
+    return bool(given.get("angles") == Angles.INPUT)
+
+
 def _config(model: RopeModel, given: Mapping[str, Any]) -> CoreConfig:
     hardware = {name: given[name] for name in given.keys() & HARDWARE_OPTIONS}
     for name, value in hardware.items():
         if HARDWARE_OPTIONS[name].type in (int, int | None):
             hardware[name] = whole(f"--{name.replace('_', '-')}", value, 0)
+    if hardware.get("qk_norm"):
+        model.norm.check_fusable()
+        hardware.setdefault("norm_eps", model.norm.eps)
     return CoreConfig(spec=model.spec, heads=model.heads, **hardware)

@@ -58,3 +58,18 @@ def test_a_chip_implies_its_target():
 def test_bad_options_are_refused(options, message):
     with pytest.raises(RopeError, match=message):
         core(head_dim=8, **options)
+
+
+def test_the_norm_takes_the_models_eps_unless_one_is_given():
+    normed = core("qwen3-0.6b").with_options(qk_norm=True)
+    assert normed.config.norm_eps == 1e-6
+    assert normed.with_options(norm_eps=4.0).config.norm_eps == 4.0
+    assert normed.with_options(norm_eps=4.0).with_options(norm_eps=None) == normed
+    assert normed.with_options(qk_norm=None) == core("qwen3-0.6b")
+
+
+def test_a_norm_that_the_model_lacks_is_refused():
+    with pytest.raises(RopeError, match="the model does not normalise Q and K"):
+        core("llama-2-7b", qk_norm=True, norm_eps=1e-6)
+    with pytest.raises(RopeError, match="--qk-norm needs --norm-eps"):
+        core(head_dim=8, qk_norm=True)
