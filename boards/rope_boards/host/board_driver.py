@@ -11,7 +11,7 @@ from rope_boards.protocol.frames import RECORD_VECTORS, Command, Sizes, Status
 from rope_boards.protocol.identity import Identity
 from rope_hdl.config import CoreConfig
 from rope_hdl.errors import CheckFailed, RopeError
-from rope_sim.model import Rotated
+from rope_sim.model.operands import NO_OPERANDS, Operands, Rotated
 from rope_sim.traffic import unpack_outputs
 
 __all__ = ["Driver"]
@@ -50,6 +50,7 @@ class Driver:
         x: NDArray[Any],
         positions: ArrayLike,
         profile: int = 0,
+        operands: Operands = NO_OPERANDS,
         progress: Callable[[int, int], None] | None = None,
     ) -> Rotated:
         """What `rope_sim.model.rotate` gives, from the board. Positions must be in the context."""
