@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from rope_hdl.arithmetic.conversion import Conversion
 from rope_hdl.families.family import CoefficientEncoding
-from rope_hdl.formats import Coefficients
+from rope_hdl.formats import Coefficients, IntegerFormat
 from rope_hdl.spec.rope import RopeSpec
 
 __all__ = ["Arithmetic"]
@@ -135,4 +135,8 @@ class Arithmetic:
     @property
     def rotated_bits(self) -> int:
         """Width of a signed output before it saturates, which holds any rotation."""
-        return self.operand_bits + 1 + self.amplifies - self.out_shift
+        # Given coefficients can both be next to -2. With the most negative integer for both
+        # operands, the sum then rounds up to a power of two. Aligned operands stop short of that.
+        unaligned = self.conversion.direct and isinstance(self.conversion.input, IntegerFormat)
+        carry = self.angles_given and unaligned
+        return self.operand_bits + 1 + self.amplifies + carry - self.out_shift

@@ -7,6 +7,7 @@ from rope_hdl.arithmetic import Arithmetic, tables
 from rope_hdl.config import Angles, CoreConfig
 from rope_hdl.formats import Coefficients
 from rope_hdl.spec.rope import Profile
+from rope_sim.model.given import given_words, of_words
 from rope_sim.model.operands import NO_OPERANDS, Operands
 
 __all__ = ["coefficients", "of_phase"]
@@ -19,6 +20,8 @@ def coefficients(
 ) -> tuple[Ints, Ints]:
     """``cos, sin`` as ``[tokens, pairs]`` for ``positions[axes, tokens]`` within the context."""
     widths, by_pair = config.arithmetic, positions[list(config.spec.pair_axes)].T
+    if config.angles is Angles.INPUT:
+        return of_words(widths, *given_words(config, len(by_pair), operands))
     if config.angles is Angles.TABLE:
         cos, sin = (
             _round(widths, profile, _decode(widths, stored))

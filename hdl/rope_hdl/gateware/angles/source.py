@@ -16,7 +16,7 @@ from rope_hdl.gateware.angles.table_source import TableSource
 from rope_hdl.gateware.signatures import Bundle, Stream, coefficient_shape, row_key
 from rope_hdl.plan import AnglePlan
 
-__all__ = ["AngleSource"]
+__all__ = ["AngleSource", "angle_source"]
 
 _SOURCES: dict[Angles, Any] = {Angles.PHASE: PhaseSource, Angles.TABLE: TableSource}
 
@@ -77,3 +77,8 @@ class AngleSource(wiring.Component):
             Cat(self.coefficients).eq(Cat(rounder.coefficients)),
         ]
         return m
+
+
+def angle_source(plan: AnglePlan) -> AngleSource:
+    """The block that fills the row cache."""
+    return AngleSource(plan)
