@@ -128,4 +128,5 @@ class Description:
     has_vision: bool = False  # A vision tower could have been read instead.
     scales_softmax: bool = False  # YaRN's ``mscale_all_dim`` goes into the softmax scale.
     norm: QkNorm = field(default_factory=QkNorm)
+    angles_known: bool = True  # False: only the sets' shapes are the model's.
     notes: tuple[str, ...] = ()

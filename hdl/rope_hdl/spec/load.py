@@ -36,10 +36,12 @@ def load_model(
     if unknown := [name for name in options if name not in known]:
         raise RopeError(f"unknown option {unknown[0]!r}; a model takes {', '.join(known)}")
     chosen = ModelOptions(**options)
-    return RopeModel(_describe(model, chosen), chosen)
+    return RopeModel(_describe(model, chosen, angles_given=angles_given), chosen)
 
 
-def _describe(model: str | Path | None, options: ModelOptions) -> Description:
+def _describe(
+    model: str | Path | None, options: ModelOptions, *, angles_given: bool
+) -> Description:
     if model is None:
         return _from_options(options)
     if isinstance(model, str) and model in PRESETS:
@@ -48,9 +50,12 @@ def _describe(model: str | Path | None, options: ModelOptions) -> Description:
         path, name = _locate(model)
         with path.open("rb") as file:
             is_gguf = file.read(4) == b"GGUF"
-        read = read_gguf if is_gguf else read_llama2c if is_llama2c(path) else read_config
         try:
-            return read(path, name, options)
+            if is_gguf:
+                return read_gguf(path, name, options)
+            if is_llama2c(path):
+                return read_llama2c(path, name, options)
+            return read_config(path, name, options, angles_given=angles_given)
         except RopeError as error:
             raise RopeError(f"{model}: {error}") from error
     except OSError as error:

@@ -66,6 +66,14 @@ class RopeModel:
         object.__setattr__(self, "norm", self.description.norm)
 
     @property
+    def angles_known(self) -> bool:
+        """False if only the model's shape was read, so that its core must be sent cos and sin.
+
+        The frequencies in ``spec`` are then the defaults, and not the model's.
+        """
+        return self.description.angles_known
+
+    @property
     def heads(self) -> int:
         """How many vectors usually share a position."""
         return min(each.heads for each in self._sets)
@@ -195,6 +203,8 @@ class RopeModel:
                 owner = slots[number].owner
                 facts["base"] = None if owner.frequencies else float(owner.base)
                 facts["scaling"] = "own frequencies" if owner.frequencies else owner.scaling.kind
+                if not self.angles_known:
+                    facts |= {"base": None, "scaling": "not known"}
                 facts["parameters"] = {
                     key: list(value) if isinstance(value, tuple) else value
                     for key, value in owner.scaling.parameters.items()

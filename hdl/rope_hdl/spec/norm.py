@@ -32,6 +32,7 @@ class QkNorm:
     weight_offset: float = 0.0
     weighted: bool = True
     reason: str = ""  # What a norm that is not fusable does, to follow the words "the model".
+    remark: str = ""  # What else a user must know to load a fusable norm's weights.
 
     @property
     def description(self) -> str:
@@ -39,15 +40,16 @@ class QkNorm:
         if self.kind is NormKind.UNKNOWN:
             return "It is not known whether the model normalises Q and K; see its code."
         if self.kind is NormKind.NONE:
-            return "The model does not normalise Q and K."
+            return "The model does not normalise Q and K before or after RoPE."
         if self.kind is not NormKind.FUSABLE:
             return f"The model {self.reason}, so your design must do that {self.kind} the core."
-        eps = "" if self.eps is None else f"eps {self.eps:g}, "
+        eps = "" if self.eps is None else f"eps {self.eps:g}"
         weights = "weights 1 + w" if self.weight_offset else "weights w"
+        details = filter(None, (eps, weights if self.weighted else "no weights", self.remark))
         return (
             "The model RMS-normalises each head of Q and K before RoPE "
-            f"({eps}{weights if self.weighted else 'no weights'}), which a core with --qk-norm "
-            "does itself, and your design must otherwise do before the core."
+            f"({'; '.join(details)}), so your design must do that before the core unless the core "
+            "has --qk-norm."
         )
 
     def check_fusable(self) -> None:

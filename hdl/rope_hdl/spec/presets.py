@@ -7,7 +7,7 @@ from typing import Any
 
 from rope_hdl.spec.axes import Axes
 from rope_hdl.spec.description import Description, ParameterSet
-from rope_hdl.spec.norm import NormKind, QkNorm
+from rope_hdl.spec.readers.known_norms import LATENT, NO_NORM, fusable
 from rope_hdl.spec.rope import Layout
 from rope_hdl.spec.scalings import ORIGINAL, Scaling
 
@@ -20,8 +20,9 @@ _LAYERS = {
     "gpt-oss-20b": 24, "phi-4-mini": 32, "gemma-3-27b": 62, "deepseek-v3": 61,
 }  # fmt: skip
 _NORMS = {
-    "qwen3-0.6b": QkNorm(kind=NormKind.FUSABLE, eps=1e-6),
-    "gemma-3-27b": QkNorm(kind=NormKind.FUSABLE, eps=1e-6, weight_offset=1.0),
+    "qwen3-0.6b": fusable(1e-6),
+    "gemma-3-27b": fusable(1e-6, weight_offset=1.0),
+    "deepseek-v3": LATENT,
 }
 
 
@@ -45,7 +46,7 @@ def _preset(
         model_type=model_type,
         head_counts=head_counts,
         sets=sets,
-        norm=_NORMS.get(name, QkNorm(kind=NormKind.NONE)),
+        norm=_NORMS.get(name, NO_NORM),
         **more,
     )
 

@@ -2,13 +2,15 @@
 
 import importlib
 import inspect
+import re
+from dataclasses import fields
 
 import numpy as np
 import pytest
 
 from rope_hdl.spec import ModelOptions, load_model
 from rope_hdl.spec.readers.huggingface import PORTED, read_config
-from rope_hdl.spec.readers.model_types import MODEL_TYPES
+from rope_hdl.spec.readers.model_types import MODEL_TYPES, WITH_GIVEN_ANGLES
 from rope_sim.model.reference import rotate
 from tests.hdl.spec.files import write_config
 
@@ -141,7 +143,25 @@ SETTINGS = {
     "zamba2": {"use_mem_rope": True},
     "bamba": {"attn_layer_indices": [1]},
     "qwen3_omni_moe_text": {"head_dim": 128},
-    "glm4_moe": {"head_dim": 128},
+    "dbrx": {"attn_config": {"rope_theta": 1e4}},
+    "nemotron": {"num_key_value_heads": 8},
+    "qwen4_exp_text": {
+        "indexer_n_heads": 4,
+        "indexer_kv_heads": 1,
+        "indexer_head_dim": 256,
+        "indexer_budget": 16,
+        "indexer_compress_ratio": 4,
+    },
+    **{
+        name: {"head_dim": 128}
+        for name in (
+            "glm4_moe",
+            "hunyuan_v1_dense",
+            "hunyuan_v1_moe",
+            "hunyuan_vl_text",
+            "ministral",
+        )
+    },
     **{
         name: {"head_dim": 128, "partial_rotary_factor": 0.5}
         for name in ("glm4v_moe_text", "glm4v_text", "glm_image_text")
@@ -160,3 +180,48 @@ def test_each_model_type_turns_as_its_code_does(torch, tmp_path, model_type):
         span = slice(spec.rotary_offset, spec.rotary_offset + spec.rotary_dim)
         want = their_rotation(torch, their_config(path), each.name, x[..., span], positions)
         np.testing.assert_allclose(rotate(spec, x, positions)[..., span], want, atol=1e-4)
+
+
+def norm_variants(model_type):
+    """Settings with a different number for each eps, and with each key of a QK norm changed."""
+    from transformers import CONFIG_MAPPING
+
+    defaults = {each.name: each.default for each in fields(CONFIG_MAPPING[model_type])}
+    eps_keys = [key for key in defaults if re.search("eps(ilon)?$", key)]
+    settings = SETTINGS.get(model_type, {}) | {k: (n + 2) / 1e4 for n, k in enumerate(eps_keys)}
+    yield settings
+    for key, default in defaults.items():
+        if re.search("(qk|q|k)_(layer_?)?norm", key):
+            yield settings | {key: {"qwen3": "olmo"}.get(default, not default)}
+
+
+@pytest.mark.parametrize("model_type", sorted(MODEL_TYPES | WITH_GIVEN_ANGLES))
+def test_each_model_type_has_the_norm_of_its_code(torch, tmp_path, model_type):
+    from tests.hdl.spec.their_norms import their_norm
+
+    torch.manual_seed(0)
+    for settings in norm_variants(model_type):
+        path = write_config(tmp_path, model_type=model_type, **settings)
+        described = read_config(path, model_type, ModelOptions(), angles_given=True)
+        norm = described.norm
+        for each in described.sets:
+            for layer in each.layers[:1]:
+                want = their_norm(their_config(path), layer, each.head_dim)
+                assert (norm.kind, norm.eps, norm.weight_offset, norm.weighted) == want, settings
+
+
+@pytest.mark.parametrize("model_type", sorted(WITH_GIVEN_ANGLES))
+def test_a_type_with_given_angles_pairs_as_its_code_does(torch, tmp_path, model_type):
+    """The angles are those of the default frequencies, which any model's function must accept."""
+    path = write_config(tmp_path, model_type=model_type)
+    spec = load_model(path, angles_given=True).spec
+    positions = np.arange(1, 7)
+    angles = np.empty((6, spec.head_dim))
+    angles[:, spec.pair_out] = np.outer(positions, spec.profiles[0].frequencies)[..., None]
+    x = np.random.default_rng(0).uniform(-1, 1, (6, 1, spec.head_dim))
+    span = slice(spec.rotary_offset, None)
+
+    (apply,) = (f for n, f in vars(their_code(their_config(path))).items() if "apply_rotary" in n)
+    q, angles = torch.tensor(x[None, None, :, 0, span]), torch.tensor(angles[None, :, span])
+    want = apply(q, q, angles.cos(), angles.sin())[0][0, 0]
+    np.testing.assert_allclose(rotate(spec, x, positions[None])[:, 0, span], want, atol=1e-6)

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from rope_hdl.errors import RopeError
 from rope_hdl.spec.axes import Axes, AxisOrder
+from rope_hdl.spec.norm import QkNorm
+from rope_hdl.spec.readers.known_norms import ACROSS_HEADS, UNKNOWN_NORM, fusable
 from rope_hdl.spec.readers.model_types import ModelType
 from rope_hdl.spec.readers.own_code import Translation
 from rope_hdl.spec.readers.spellings import Section, first, respelt
@@ -16,15 +18,17 @@ from rope_hdl.spec.values import listed, whole
 __all__ = ["diffusers"]
 
 _WIDTHS = (16, 56, 56)  # Elements for each axis, where the config does not say.
+_RMS = fusable(1e-6, remark="text and image tokens may have different weights")
 
 
 class _Family(NamedTuple):
     base: float = 1e4
     widths_key: str | None = "axes_dims_rope"  # None: the head is split in three.
     length: int = 4096
+    norm: QkNorm = _RMS
 
 
-_WAN = _Family(widths_key=None, length=1024)
+_WAN = _Family(widths_key=None, length=1024, norm=ACROSS_HEADS)
 _FAMILIES = {
     "ChromaTransformer2DModel": _Family(),
     "FluxTransformer2DModel": _Family(),
@@ -69,9 +73,11 @@ def diffusers(raw: Section) -> Translation | None:
     length = section.pop("rope_max_seq_len", None) or family.length
     layers = (section.get("num_layers") or 1) + (section.get("num_single_layers") or 0)
     known = {"model_type": name, "max_position_embeddings": length, "num_hidden_layers": layers}
+    other_norm = family.norm is _RMS and section.get("qk_norm", "rms_norm") != "rms_norm"
     how = ModelType(
         layout=Layout.INTERLEAVED,
         axes=Axes(AxisOrder.AXIAL, sections),
+        norm=UNKNOWN_NORM if other_norm else family.norm,
         note="The position axes are frame (or image), row and column.",
     )
     return Translation({"rope_theta": family.base} | section | known, how)

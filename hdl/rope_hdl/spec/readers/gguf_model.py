@@ -11,6 +11,7 @@ from rope_hdl.spec.readers.gguf_architectures import Architecture
 from rope_hdl.spec.readers.gguf_checks import checked_architecture
 from rope_hdl.spec.readers.gguf_file import GgufFile
 from rope_hdl.spec.readers.gguf_layers import GLOBAL, LOCAL, Layer, read_layers
+from rope_hdl.spec.readers.gguf_norms import read_norm
 from rope_hdl.spec.readers.gguf_ollama import from_ollama
 from rope_hdl.spec.readers.gguf_scaling import scaled
 from rope_hdl.spec.readers.refusals import no_rope
@@ -33,6 +34,7 @@ def read_gguf(path: Path, name: str, options: ModelOptions) -> Description:
         layer_types=tuple(layer.kind for layer in layers),
         layers_without_rope=tuple(n for n, layer in enumerate(layers) if not layer.turns),
         scales_softmax=how.scales_softmax,
+        norm=read_norm(file),
         notes=("The pairing is that of this file's Q and K, which a converter may have permuted.",),
     )
 

@@ -92,7 +92,11 @@ def _implied(file: GgufFile) -> dict[str, Any]:
         case "qwen3vl" | "qwen3vlmoe" if ollamas:
             return {_SECTIONS: [24, 20, 20]}
         case "gemma3" if ollamas:
-            implied = {"rope.freq_base": 1e6, "attention.sliding_window": 1024}
+            implied = {
+                "rope.freq_base": 1e6,
+                "attention.sliding_window": 1024,
+                "attention.layer_norm_rms_epsilon": 1e-6,
+            }
             if file.count("context_length") >= 131_072:  # The 4B, 12B and 27B models.
                 implied["rope.scaling.factor"] = 8.0
             return implied

@@ -10,11 +10,19 @@ from rope_hdl.spec.readers.audit import Audit, check_shows_rope
 from rope_hdl.spec.readers.bearing_keys import Key, bearing_keys
 from rope_hdl.spec.readers.config_classes import field_names, takes_parameters
 from rope_hdl.spec.readers.config_file import parse, quietly
+from rope_hdl.spec.readers.config_norms import norm_of_tower
 from rope_hdl.spec.readers.diffusers import diffusers
+from rope_hdl.spec.readers.known_norms import UNKNOWN_NORM
 from rope_hdl.spec.readers.layers import LayerReader
-from rope_hdl.spec.readers.model_types import AS_PORTED, MODEL_TYPES, OTHER_ROTATIONS, ModelType
+from rope_hdl.spec.readers.model_types import (
+    AS_PORTED,
+    MODEL_TYPES,
+    OTHER_ROTATIONS,
+    WITH_GIVEN_ANGLES,
+    ModelType,
+)
 from rope_hdl.spec.readers.params_json import params_json
-from rope_hdl.spec.readers.refusals import BY_HAND, no_rope, unknown_pairing
+from rope_hdl.spec.readers.refusals import BY_HAND, needs_angles, no_rope, unknown_pairing
 from rope_hdl.spec.readers.spellings import BASE, FRACTION, Section, flat_blocks, tidied
 from rope_hdl.spec.readers.towers import PART_KEYS, Tower, Towers, Unregistered, translated
 from rope_hdl.spec.rope import Layout
@@ -28,12 +36,14 @@ _LATENT_KEYS = ("qk_rope_head_dim", "qk_nope_head_dim")
 _UNKNOWN = "The model type is unknown: check these values against the model's code."
 
 
-def read_config(path: Path, name: str, options: ModelOptions) -> Description:
+def read_config(
+    path: Path, name: str, options: ModelOptions, *, angles_given: bool = False
+) -> Description:
     """The text tower of a config, or its vision tower if ``options`` ask for that."""
     raw = parse(path)
     try:
         with quietly():
-            return _describe(raw, path, name, options)
+            return _describe(raw, path, name, options, angles_given=angles_given)
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError) as error:
         raise RopeError(
             "the RoPE settings of this config are incomplete or of the wrong kind "
@@ -41,7 +51,9 @@ def read_config(path: Path, name: str, options: ModelOptions) -> Description:
         ) from error
 
 
-def _describe(raw: Section, path: Path, name: str, options: ModelOptions) -> Description:
+def _describe(
+    raw: Section, path: Path, name: str, options: ModelOptions, *, angles_given: bool
+) -> Description:
     ported = bool(raw.get(PORTED))
     tower, vision = _towers(raw, path.name, options, ported=ported)
     how = tower.how or _model_type(tower, ported=ported)
@@ -50,13 +62,16 @@ def _describe(raw: Section, path: Path, name: str, options: ModelOptions) -> Des
     if unknown or tower.how:
         check_shows_rope(keys, known=not unknown)
     how = how or _unknown_type(tower, options)
+    if how.unknown_angles and not angles_given:
+        raise needs_angles("this model", how.unknown_angles)
     if tower.section.get("rope_traditional") and not tower.how:  # MLX's key for adjacent pairs.
         how = how.paired(Layout.INTERLEAVED)
 
     label = "vision" if tower is vision else "default"
     reader = LayerReader(tower, how, options, label, unknown=unknown, ported=ported)
     sets = reader.sets()
-    if not ported:  # Then each call is checked against the model itself.
+    # With ``ported``, each call is checked against the model itself.
+    if not ported and not how.unknown_angles:
         _audit(reader, sets, keys)
     return Description(
         name=name,
@@ -68,6 +83,8 @@ def _describe(raw: Section, path: Path, name: str, options: ModelOptions) -> Des
         layers_without_rope=tuple(reader.without_rope),
         has_vision=bool(vision and tower is not vision and vision.config.model_type in MODEL_TYPES),
         scales_softmax=how.latent,
+        norm=norm_of_tower(reader.norms, {} if ported else tower.section),
+        angles_known=not how.unknown_angles,
         notes=tuple(dict.fromkeys(reader.notes)),
     )
 
@@ -96,8 +113,10 @@ def _model_type(tower: Tower, *, ported: bool) -> ModelType | None:
         return None
     if name in MODEL_TYPES:
         return AS_PORTED.get(name, MODEL_TYPES[name]) if ported else MODEL_TYPES[name]
+    if name in WITH_GIVEN_ANGLES:
+        return WITH_GIVEN_ANGLES[name]
     if name in OTHER_ROTATIONS:
-        raise RopeError(f"cannot follow a {name} model: {OTHER_ROTATIONS[name]}; {BY_HAND}")
+        raise RopeError(f"cannot follow a {name} model: {OTHER_ROTATIONS[name]}")
     if parts := [key for key in config.sub_configs if _has_rope(getattr(config, key))]:
         raise RopeError(
             f"a {name} model has RoPE in {' and '.join(parts)}; save the part that you "
@@ -119,13 +138,14 @@ def _unknown_type(tower: Tower, options: ModelOptions) -> ModelType:
     if not options.layout:
         raise unknown_pairing(f"the model type {name!r}" if name else "the model type")
     latent = bool(getattr(config, "qk_rope_head_dim", None))
-    return ModelType(partial=not latent, latent=latent, note=_UNKNOWN)
+    return ModelType(partial=not latent, latent=latent, norm=UNKNOWN_NORM, note=_UNKNOWN)
 
 
 def _has_rope(config: Any) -> bool:
     inner = (getattr(config, key) for key in getattr(config, "sub_configs", ()))
     name = getattr(config, "model_type", None)
-    return name in MODEL_TYPES or name in OTHER_ROTATIONS or any(map(_has_rope, inner))
+    tables = (MODEL_TYPES, WITH_GIVEN_ANGLES, OTHER_ROTATIONS)
+    return any(name in table for table in tables) or any(map(_has_rope, inner))
 
 
 def _keys(tower: Tower, section: Section, *, unknown: bool) -> list[Key]:

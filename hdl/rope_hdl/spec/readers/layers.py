@@ -7,9 +7,11 @@ from typing import Any
 from rope_hdl.errors import RopeError
 from rope_hdl.spec.axes import Axes, AxisOrder
 from rope_hdl.spec.description import ParameterSet
+from rope_hdl.spec.norm import QkNorm
 from rope_hdl.spec.options import ModelOptions
 from rope_hdl.spec.readers.audit import check_scaling_is_ours
 from rope_hdl.spec.readers.config_classes import field_names, takes_parameters
+from rope_hdl.spec.readers.config_norms import norm_of_layer
 from rope_hdl.spec.readers.model_types import ModelType
 from rope_hdl.spec.readers.refusals import no_rope
 from rope_hdl.spec.readers.spellings import BASE, FRACTION, Section, is_nested, unscaled
@@ -48,6 +50,7 @@ class LayerReader:
         self.name, self.unknown, self.ported = name, unknown, ported
         self.notes = [how.note] if how.note else []
         self.without_rope: list[int] = []
+        self.norms: set[QkNorm] = set()  # Those of the layers that turn.
         self.head_counts: tuple[int, ...] = ()
         self.blocks: list[Section] = []  # Each layer's parameters, before its type's overrides.
         kinds = _first(self.config, "layer_types", "layers_block_type") or ()
@@ -92,10 +95,13 @@ class LayerReader:
             return None
         if getattr(config, "is_heterogeneous", False):
             config = config.per_layer_config[layer]
+        self.norms.add(norm_of_layer(config, self.how))
         return self._set(config, layer, label)
 
     def _set(self, config: Any, layer: int, label: str | None) -> ParameterSet:
         shape = self._shape(config, label)
+        if self.how.unknown_angles:
+            return shape
         self.blocks.append(block := self._block(config, label))
         given = self._looked_at(block) | self.how.overrides(config, layer)
         if (width := given.pop("rotary_dim", None)) is not None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rope_hdl.errors import RopeError
 from rope_hdl.spec.description import Description, ParameterSet
 from rope_hdl.spec.options import ModelOptions
+from rope_hdl.spec.readers.known_norms import NO_NORM
 from rope_hdl.spec.rope import MAX_CONTEXT, Layout
 from rope_hdl.spec.values import MAX_LAYERS
 
@@ -77,4 +78,5 @@ def read_llama2c(path: Path, name: str, options: ModelOptions) -> Description:
         model_type="llama2.c",
         head_counts=(header.heads, header.kv_heads),
         sets=(only,),
+        norm=NO_NORM,
     )

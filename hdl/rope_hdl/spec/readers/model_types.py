@@ -5,10 +5,19 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rope_hdl.spec.axes import Axes, AxisOrder
+from rope_hdl.spec.norm import QkNorm
+from rope_hdl.spec.readers.refusals import BY_HAND
 from rope_hdl.spec.rope import MAX_HEAD_DIM, Layout
 from rope_hdl.spec.scalings import mscale, scaling_name
 
-__all__ = ["AS_PORTED", "MODEL_TYPES", "OTHER_ROTATIONS", "ModelType"]
+__all__ = [
+    "AS_PORTED",
+    "LEARNED",
+    "MODEL_TYPES",
+    "OTHER_ROTATIONS",
+    "WITH_GIVEN_ANGLES",
+    "ModelType",
+]
 
 Parameters = dict[str, Any]
 
@@ -28,6 +37,8 @@ class ModelType:
     # Keys to put over the layer's ``rope_parameters``.
     overrides: Callable[[Any, int], Parameters] = lambda config, layer: {}
     reads: tuple[str, ...] = ()  # Keys about RoPE that are followed, beyond its class's fields.
+    norm: QkNorm | None = None  # None: ``config_norms`` finds it by the type's name.
+    unknown_angles: str = ""  # Why the config does not give the angles, if it does not.
     note: str = ""
 
     def paired(self, layout: Layout) -> "ModelType":
@@ -235,14 +246,38 @@ AS_PORTED: dict[str, ModelType] = {
     ),
 }
 
-_REASONS = {
-    "its frequencies are learned, and lie in the weights": "lightglue mistral_large4_text",
-    "its positions are fractions": """
-        dinov3_vit eomt_dinov3 esmfold2 sam3_vit_model sapiens2""",
-    "it does not turn Q and K head by head in the usual way": """
-        clvp_decoder clvp_encoder edgetam_video efficientloftr molmo3_vision neucodec
-        qwen2_5_omni_dit sam2_video sam3_tracker_video seamless_m4t vjepa2 wav2vec2-bert
-        wav2vec2-conformer xcodec2""",
+LEARNED = "its frequencies are learned, and lie in the weights"
+_FRACTIONS = "its positions are fractions"
+
+# Types whose core must be sent its cos and sin. Only their shape and pairing are read.
+WITH_GIVEN_ANGLES: dict[str, ModelType] = {
+    **_types("lightglue", layout=_ADJACENT, unknown_angles=LEARNED),
+    **_types(
+        "mistral_large4_text",
+        layout=_TO_HALF,
+        latent=True,
+        turns=_flagged("no_rope_layers"),
+        unknown_angles=LEARNED,
+    ),
+    **_types(
+        "dinov3_vit eomt_dinov3 sapiens2",
+        unknown_angles=_FRACTIONS,
+        note="Only patches are rotated; the class and register tokens are not.",
+    ),
+    **_types("sam3_vit_model", layout=_ADJACENT, unknown_angles=_FRACTIONS),
 }
-# Types that can rotate, but not so that a config describes a core; each with its reason.
-OTHER_ROTATIONS = {name: reason for reason, names in _REASONS.items() for name in names.split()}
+
+_NOT_BY_HEAD = """
+    clvp_decoder clvp_encoder edgetam_video efficientloftr molmo3_vision neucodec
+    qwen2_5_omni_dit sam2_video sam3_tracker_video seamless_m4t vjepa2 wav2vec2-bert
+    wav2vec2-conformer xcodec2
+"""
+# Types that can rotate, but not so that a config describes a core; each with its reason and remedy.
+OTHER_ROTATIONS = {
+    **dict.fromkeys(
+        _NOT_BY_HEAD.split(), f"it does not turn Q and K head by head in the usual way; {BY_HAND}"
+    ),
+    "esmfold2": "it has RoPE in several parts, and its atoms' positions are fractions; for an "
+    "atom_encoder, leave out --model and give --head-dim N --layout half --angles input, where N "
+    "is that section's head_dim (32 by default)",
+}

@@ -4,9 +4,9 @@ from typing import Any
 
 from rope_hdl.errors import RopeError
 from rope_hdl.spec.options import ModelOptions
-from rope_hdl.spec.readers.model_types import ModelType
+from rope_hdl.spec.readers.known_norms import AFTER_ROPE
+from rope_hdl.spec.readers.model_types import LEARNED, ModelType
 from rope_hdl.spec.readers.own_code import Translation, with_base, with_scaling
-from rope_hdl.spec.readers.refusals import BY_HAND
 from rope_hdl.spec.readers.spellings import BASE, Section, first, respelt
 from rope_hdl.spec.rope import Layout
 from rope_hdl.spec.scalings import ORIGINAL
@@ -37,12 +37,10 @@ def params_json(raw: Section, file_name: str, options: ModelOptions) -> Translat
     known = model_type in (None, "transformer", "llama", "mistral", "mixtral")
     if not named or not known or "inter_dim" in raw:
         return None
-    if raw.get("dsa"):
-        raise RopeError(
-            f"with dsa, this is Mistral Large 4, whose frequencies are learned; {BY_HAND}"
-        )
 
     section = respelt(raw) | {"model_type": model_type or "params.json"}
+    if raw.get("dsa"):
+        return _mistral_large_4(section)
     latent = bool(section.get("qk_rope_head_dim"))
     from_mistral = "multiple_of" not in raw and raw.keys() & {
         "head_dim",
@@ -59,7 +57,20 @@ def params_json(raw: Section, file_name: str, options: ModelOptions) -> Translat
         partial=not latent,
         latent=latent,
         turns=lambda _, layer: not interval or (layer + 1) % interval != 0,
+        norm=AFTER_ROPE if section.get("use_qk_norm") and not from_mistral else None,  # Llama 4.
         note=_Q_SCALING if section.get("llama_4_scaling") else "",
+    )
+    return Translation(section, how)
+
+
+def _mistral_large_4(section: Section) -> Translation:
+    """``nope`` is a pattern that repeats over the layers, such as ``rope,rope,rope,nope``."""
+    pattern = (section.get("nope") or "rope").split(",")
+    how = ModelType(
+        layout=Layout.INTERLEAVED,
+        latent=True,
+        turns=lambda _, layer: pattern[layer % len(pattern)] == "rope",
+        unknown_angles=f"with dsa, it is Mistral Large 4, so {LEARNED}",
     )
     return Translation(section, how)
 

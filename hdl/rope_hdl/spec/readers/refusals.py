@@ -3,9 +3,16 @@
 from rope_hdl.errors import RopeError
 from rope_hdl.spec.rope import Layout
 
-__all__ = ["BY_HAND", "no_rope", "unknown_pairing"]
+__all__ = ["BY_HAND", "needs_angles", "no_rope", "unknown_pairing"]
 
 BY_HAND = "leave out --model and describe the rotation with --head-dim, --base, --layout and so on"
+
+
+def needs_angles(what: str, reason: str) -> RopeError:
+    return RopeError(
+        f"a core cannot compute the angles of {what}: {reason}; give --angles input, for a core "
+        "that takes cos and sin from your design"
+    )
 
 
 def no_rope(what: str) -> RopeError:
