@@ -68,7 +68,9 @@ class PhaseSource(wiring.Component):
         ]
         self._products = in_step(
             [
-                SerialProduct(family, product, schedule.interval, signed=True, fed=fed)
+                SerialProduct(
+                    family, product, schedule.interval, signed=True, fed=fed, from_ram=True
+                )
                 for product in phases
             ]
         )
@@ -81,6 +83,7 @@ class PhaseSource(wiring.Component):
                     signed=False,
                     fed=True,
                     steady=plan.compact,
+                    from_ram=True,
                 )
                 for product in plan.products.slopes
             ]

@@ -9,6 +9,7 @@ from amaranth.lib.wiring import In, Out
 
 from rope_hdl.families import Family
 from rope_hdl.gateware.cells import cells_of
+from rope_hdl.gateware.cells.logic_multiplier import LogicMultiplier
 from rope_hdl.gateware.lib.pipeline import Cadence, Pipeline
 from rope_hdl.gateware.lib.terms import Term, add_terms, bits_of, levels, product_extremes
 from rope_hdl.plan.digits import SerialPlan
@@ -29,6 +30,10 @@ class Product(wiring.Component):
     en : the enable.
     a, b : the operands. Logic multiplies them at once, so they should come from registers.
     p : their product, ``latency`` enabled cycles later.
+
+    Attributes
+    ----------
+    adds_at_once : whether the operands go straight into adders, which stand in for a DSP block.
     """
 
     en: Signal
@@ -48,13 +53,18 @@ class Product(wiring.Component):
         cells, size = cells_of(family), ProductSize(a.width, b.width, kept, (a.signed, b.signed))
         product = Shape(size.bits, a.signed or b.signed)
         super().__init__({"en": In(1, init=1), "a": In(a), "b": In(b), "p": Out(product)})
-        in_dsps = dsp_tiles(family, size)[:dsps]
+        large_tiles = dsp_tiles(family, size)
+        in_dsps = large_tiles[:dsps]
         self._tiles = {
             tile: (cells.multiplier if tile in in_dsps else cells.logic_multiplier)(
                 bits_of(self.a, tile.a).shape(), bits_of(self.b, tile.b).shape()
             )
             for tile in (tiles(family, size) if in_dsps else [size.whole])
         }
+        self.adds_at_once = in_dsps != large_tiles and any(
+            isinstance(unit, LogicMultiplier) and unit.digit_bits > 1
+            for unit in self._tiles.values()
+        )
         self._tile_latency = max(unit.latency for unit in self._tiles.values())
         self.latency = self._own_latency = self._tile_latency + levels(len(self._tiles))
 
@@ -87,7 +97,8 @@ class SerialProduct(wiring.Component):
     start : pulses, at most once in ``interval`` cycles, when the operands are to be read.
     a, b : the operands, of the plan's size. ``a`` may be ``signed``, and ``b`` is not. A
         ``fed`` product gets ``b`` as its digits, lowest first, from the cycle after ``start``. A
-        ``steady`` one keeps no copy of ``a``, which must last for the whole interval.
+        ``steady`` one keeps no copy of ``a``, which must last for the whole interval. With
+        ``from_ram``, an operand comes late in its cycle, and gets a register before any adder.
     p : their product, ``latency`` cycles after ``start``, for that cycle only.
     """
 
@@ -105,12 +116,15 @@ class SerialProduct(wiring.Component):
         signed: bool,
         fed: bool = False,
         steady: bool = False,
+        from_ram: bool = False,
     ) -> None:
         self._fed, self._steady = fed, steady
         a, digit = Shape(plan.size.a, signed), plan.digit_product
         self._interval, self._digits, self._size = interval, plan.digits, digit.b
         self._product = Product(family, a, unsigned(digit.b), dsps=plan.dsps, kept=digit.kept)
-        self.latency = self._product.latency + (self._digits > 1) * (1 + self._digits)
+        self._operand_cycles = int(from_ram and self._digits == 1 and self._product.adds_at_once)
+        self.latency = self._operand_cycles + self._product.latency
+        self.latency += (self._digits > 1) * (1 + self._digits)
         self._own_latency = self.latency
         product = Shape(plan.size.bits, signed)
         super().__init__(
@@ -126,7 +140,10 @@ class SerialProduct(wiring.Component):
         m = Module()
         m.submodules.product = product = self._product
         if self._digits == 1:
-            m.d.comb += [product.a.eq(self.a), product.b.eq(self.b)]
+            m.d.comb += [
+                product.a.eq(Pipeline(m).delay("a_held", self.a, self._operand_cycles)),
+                product.b.eq(Pipeline(m).delay("b_held", self.b, self._operand_cycles)),
+            ]
         result = product.p if self._digits == 1 else self._by_digits(m)
         waiting = self.latency - self._own_latency
         m.d.comb += self.p.eq(Pipeline(m).delay("waiting", result, waiting))
