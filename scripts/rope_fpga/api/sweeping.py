@@ -8,6 +8,7 @@ from rope_fpga.outputs import atomic_folder
 from rope_fpga.tensors.job import Progress
 from rope_hdl.errors import RopeError
 from rope_hdl.spec.values import whole
+from rope_sim.model.bound import error_unit
 from rope_sim.studies.spreadsheet import write_csv
 from rope_sim.studies.variants import SWEPT, Sweep, run_sweep, variants
 
@@ -56,7 +57,7 @@ def sweep(
             model=spec.name,
             profile=spec.profiles[number].name,
             context=spec.context,
-            unit=config.output_format.error_unit,
+            unit=error_unit(config),
             rows=rows,
         )
         if folder:

@@ -9,6 +9,7 @@ from itertools import product
 from typing import Any
 
 from rope_hdl.config import Angles, CoreConfig
+from rope_hdl.errors import RopeError
 from rope_hdl.formats import Coefficients
 from rope_sim.engines import Progress
 from rope_sim.studies.measure import Row, measure_core, measure_float_angle, stimulus
@@ -29,7 +30,7 @@ class Sweep:
     model: str
     profile: str
     context: int
-    unit: str  # The errors' unit: LSB or ULP.
+    unit: str  # The errors' unit, such as LSB or ULP.
     rows: tuple[Row, ...]
 
 
@@ -41,7 +42,11 @@ def variants(
     The options named in ``held`` keep their values. Tables cover ``table_context`` positions: by
     default the most, in a power of two, that an FPGA could hold in every format.
     """
-    choices: list[tuple[Any, ...]] = [*product(Angles, Coefficients, [None])]
+    if config.angles is Angles.INPUT:
+        raise RopeError(
+            "the sweep compares the core's own sources of cos and sin, and --angles input has none"
+        )
+    choices: list[tuple[Any, ...]] = [*product([Angles.PHASE, Angles.TABLE], Coefficients, [None])]
     choices += product([Angles.PHASE], [Coefficients.FIXED], range(6, 17))
     choices += product([Angles.TABLE], [Coefficients.INT8], range(8, 12))
     short = replace(config.spec, context=table_context or _fitting_context(config))

@@ -137,6 +137,7 @@ def test_a_model_s_name_stays_text(name, tmp_path):
         ("--table-context 9000", "at most the context, 8,192"),
         ("--model llama-3.1-8b --table-context 100000", "the limit is"),
         ("--programmable", "--angles phase"),
+        ("--angles input", "--angles input has none"),
     ],
 )
 def test_bad_requests(refused, options, cause):
