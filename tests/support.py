@@ -11,7 +11,7 @@ from rope_sim.simulators.emitted import core_file
 from rope_sim.traffic import Pauses
 from rope_sim.traffic.stimulus import mixed_traffic
 
-BUSY = Pauses(positions=0.3, data=0.2, output=0.3)
+BUSY = Pauses(positions=0.3, data=0.2, output=0.3, side=0.3)
 
 
 def make_config(

@@ -40,8 +40,10 @@ def soak(
         beats = max(4 * round_pairs // ((vectors + 1) * config.spec.head_dim), 1)
         for interrupted in [True, False] if rng.random() < 0.5 else [False]:
             traffic = mixed_traffic(config, rng, 16 if interrupted else beats, vectors=vectors)
-            idle, gaps, stalls = rng.choice(_CHANCES, 3).tolist()
-            pauses = Pauses(positions=idle, data=gaps, output=stalls, seed=counts["pairs"])
+            idle, gaps, stalls, side = rng.choice(_CHANCES, 4).tolist()
+            pauses = Pauses(
+                positions=idle, data=gaps, output=stalls, side=side, seed=counts["pairs"]
+            )
             busy_cycles = 2 * len(traffic.data.last) * config.fold
             cycles = int(rng.integers(1, busy_cycles)) if interrupted else None
             try:

@@ -86,7 +86,7 @@ def _traffic(config: CoreConfig) -> Iterator[tuple[str, Traffic]]:
     unknown = PositionBeat(0, profile=len(spec.profiles))
     yield "bad positions", safe(PositionBeat(spec.context), unknown, anywhere())
 
-    positions, data = safe(anywhere(vectors=2))
+    positions, data, _ = safe(anywhere(vectors=2))
     data.last[0] = True
     yield "a short vector", Traffic(positions, data.select(np.r_[0, config.beats : len(data.last)]))
     yield "random traffic", mixed_traffic(config, rng, 6, vectors=2)

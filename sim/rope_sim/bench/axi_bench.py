@@ -74,8 +74,7 @@ class CoreBench(PortDriver):
         return Run(response, *(each[each > 0] for each in cycles))
 
     async def play(self, traffic: Traffic) -> Run:
-        self.send_positions(traffic.positions)
-        self.send_data(traffic.data)
+        self.send_traffic(traffic)
         return await self.receive(output_beats(self.config, traffic.data))
 
     async def check(self, traffic: Traffic, config: CoreConfig | None = None) -> Run:

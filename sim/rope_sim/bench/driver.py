@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from rope_hdl.config import CoreConfig
 from rope_hdl.errors import RopeError
 from rope_sim.bench.ports import Ports, StreamPorts
-from rope_sim.traffic import Beats, Pauses, pack_elements, to_ints, wire_bytes
+from rope_sim.traffic import Beats, Bytes, Pauses, Traffic, pack_elements, to_ints, wire_bytes
 
 __all__ = ["PortDriver"]
 
@@ -31,7 +31,8 @@ class PortDriver:
 
     It holds the reset from the start until `reset` is awaited. With ``undefined``, an idle stream's
     payload is X. ``positions``, ``data``, ``output`` and ``registers`` are cocotbext-axi's own
-    objects, or ``None`` for a group that ``ports`` leaves out.
+    objects, or ``None`` for a group that ``ports`` leaves out. ``side`` has those of the side
+    streams, by name.
     """
 
     def __init__(self, config: CoreConfig, ports: Ports, *, undefined: bool = True) -> None:
@@ -51,10 +52,11 @@ class PortDriver:
         self.positions = attach(AxiStreamSource, ports.positions)
         self.data = attach(AxiStreamSource, ports.inputs)
         self.output = attach(AxiStreamSink, ports.outputs)
+        self.side = {name: attach(AxiStreamSource, stream) for name, stream in ports.side.items()}
         self.registers: Any = ports.registers and AxiLiteMaster(
             AxiLiteBus.from_prefix(scope, ports.registers), *clocking
         )
-        for stream in filter(None, (ports.positions, ports.inputs)):
+        for stream in filter(None, (ports.positions, ports.inputs, *ports.side.values())):
             if undefined:
                 start_soon(self._undefine_when_idle(stream))
             else:
@@ -79,17 +81,23 @@ class PortDriver:
             await RisingEdge(self.ports.clock)
 
     def set_pauses(self, pauses: Pauses) -> None:
-        chances = (pauses.positions, pauses.data, pauses.output)
+        chances = (pauses.positions, pauses.data, pauses.output, *[pauses.side] * len(self.side))
         for n, stream in self._streams().items():
-            pattern = _pattern(chances[n], 3 * pauses.seed + n) if chances[n] else None
+            seed = len(chances) * pauses.seed + n
+            pattern = _pattern(chances[n], seed) if chances[n] else None
             stream.set_pause_generator(pattern)
             stream.pause = False
 
+    def send_traffic(self, traffic: Traffic) -> None:
+        """Queue it on every stream. The side streams' rows follow each other with no gap."""
+        self.send_data(traffic.data)
+        self.send_positions(traffic.positions)
+        config = self.config
+        for stream, beats in zip(config.side_streams, traffic.side_beats(config), strict=True):
+            _send(self.side.get(stream.name), stream.name, beats)
+
     def send_positions(self, positions: NDArray[np.void]) -> None:
-        if len(positions):
-            _attached(self.positions, "position").send_nowait(
-                AxiStreamFrame(to_ints(wire_bytes(positions)))
-            )
+        _send(self.positions, "position", wire_bytes(positions))
 
     def send_data(self, data: Beats) -> None:
         if not data.last[-1:].all():
@@ -102,7 +110,7 @@ class PortDriver:
             start = end
 
     def _streams(self) -> dict[int, Any]:
-        streams = enumerate((self.positions, self.data, self.output))
+        streams = enumerate((self.positions, self.data, self.output, *self.side.values()))
         return {n: stream for n, stream in streams if stream is not None}
 
     async def _undefine_when_idle(self, stream: StreamPorts) -> None:
@@ -112,6 +120,11 @@ class PortDriver:
                 for port in stream.payload.values():
                     port.value = "X" * len(port)
             await FallingEdge(stream.valid)
+
+
+def _send(stream: Any, name: str, beats: Bytes) -> None:
+    if len(beats):
+        _attached(stream, name).send_nowait(AxiStreamFrame(to_ints(beats)))
 
 
 def _attached(stream: Any, name: str) -> Any:

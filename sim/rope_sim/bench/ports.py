@@ -22,7 +22,8 @@ class Ports:
     """The handles of a core's ports in ``scope``, which is any module instance of the design.
 
     The defaults are the exported core's own names. A prefix of ``None`` leaves that group out.
-    ``reset_level`` is the level at which ``reset`` is active.
+    ``reset_level`` is the level at which ``reset`` is active. ``side_prefixes`` are for the side
+    streams, by their names.
     """
 
     def __init__(
@@ -38,12 +39,19 @@ class Ports:
         outputs: str | None = "m_axis",
         status: str | None = "status",
         registers: str | None = "s_axil",
+        **side_prefixes: str | None,
     ) -> None:
         self.scope, self.reset_level = scope, reset_level
         self.clock, self.reset = self.find(clock), self.find(reset)
         self.positions = self._stream(positions, config.position_beat.bits)
         self.inputs = self._stream(inputs, config.input_beat_bits)
         self.outputs = self._stream(outputs, config.output_beat_bits)
+        self.side: dict[str, StreamPorts] = {}
+        for stream in config.side_streams:
+            if found := self._stream(side_prefixes.pop(stream.name, stream.port), stream.bits):
+                self.side[stream.name] = found
+        if side_prefixes:
+            raise RopeError(f"this core has no ports called {', '.join(side_prefixes)}")
         self.status = {name: self.find(f"{status}_{name}") for name in STATUS_BITS if status}
         self.status_clear = getattr(scope, f"{status}_clear", None) if status else None
         self.registers = registers if config.programmable else None

@@ -15,6 +15,8 @@ from rope_sim.engines.outcome import Outcome, drain_cycles
 from rope_sim.traffic import Beats, Response, Traffic, from_ints, unpack_inputs, unpack_outputs
 from rope_sim.traffic.expected import beat_for_each_vector, difference, expected, timeout_cycles
 from rope_sim.traffic.position_beats import position_records
+from rope_sim.traffic.tokens import tokens_of
+from rope_sim.traffic.wire import unpack_rows
 
 __all__ = ["PortScoreboard"]
 
@@ -25,18 +27,21 @@ class PortScoreboard:
     """Checks a core from its ports alone. It drives nothing, so anything may drive the core.
 
     A fault is raised as `CheckFailed` by the next call of `check` or `finish`. ``positions``,
-    ``inputs`` and ``outputs`` hold the beats since the last reset.
+    ``inputs``, ``outputs`` and each of ``side`` hold the beats since the last reset.
     """
 
     def __init__(self, config: CoreConfig, ports: Ports) -> None:
-        if not (ports.positions and ports.inputs and ports.outputs):
-            raise RopeError("a scoreboard must see all three streams: attach it to the core itself")
+        unseen = len(ports.side) < len(config.side_streams)
+        if unseen or not (ports.positions and ports.inputs and ports.outputs):
+            raise RopeError("a scoreboard must see all the streams: attach it to the core itself")
         self.config, self._ports, self._position_ready = config, ports, ports.positions.ready
         self._unseen = [
             name for name in ("last", "user") if f"t{name}" not in ports.outputs.payload
         ]
         self.positions, self.inputs = StreamMonitor(ports.positions), StreamMonitor(ports.inputs)
         self.outputs = StreamMonitor(ports.outputs, strict=True)
+        self.side = {name: StreamMonitor(stream) for name, stream in ports.side.items()}
+        self._streams = self.positions, self.inputs, self.outputs, *self.side.values()
         self.cycle = 0
         self.checked = 0  # Vectors, over all resets.
         self._clears: dict[str, Clear] = {}  # The latest of each flag.
@@ -89,8 +94,9 @@ class PortScoreboard:
                 break
             if still > timeout_cycles(config):
                 self.check()
+                side = "".join(f"{len(seen):,} {name} beats, " for name, seen in self.side.items())
                 raise CheckFailed(
-                    f"the streams hung after {len(self.positions):,} position beats, "
+                    f"the streams hung after {len(self.positions):,} position beats, {side}"
                     f"{len(self.inputs):,} input beats and {len(self.outputs):,} output beats"
                 )
         self.check()
@@ -116,7 +122,7 @@ class PortScoreboard:
 
     def _sample(self) -> None:
         cycle, inputs, clear = self.cycle, self.inputs, self._ports.status_clear
-        moved = [stream.sample(cycle) for stream in (self.positions, inputs, self.outputs)]
+        moved = [stream.sample(cycle) for stream in self._streams]
         if any(moved):
             self._last_moved = cycle
         if moved[1] and (
@@ -132,7 +138,7 @@ class PortScoreboard:
             self._registers.sample(cycle, gap)
 
     def _forget(self) -> None:
-        for stream in (self.positions, self.inputs, self.outputs):
+        for stream in self._streams:
             stream.reset()
         if self._registers:
             self._registers.reset()
@@ -150,11 +156,17 @@ class PortScoreboard:
         config, watch = self.config, self._registers
         records = position_records(config, self.positions.words["tdata"])
         try:
-            beats, owners = beat_for_each_vector(config, records, end)
+            tokens = tokens_of(config, records, end)
         except RopeError as error:
             raise CheckFailed(f"the core took vectors that had no position: {error}") from None
+        side = {
+            stream.name: unpack_rows(
+                stream, from_ints(self.side[stream.name].words["tdata"], stream.bits)
+            )
+            for stream in config.side_streams
+        }
         commits = watch.commits if watch else []
-        taken = np.array(self.positions.cycles)[owners]
+        taken = np.array(self.positions.cycles)[np.repeat(tokens.owners, tokens.counts)]
         cuts = np.searchsorted(taken, [cycle for cycle, _ in commits]).clip(first, end)
         parts = []
         for n, (low, high) in enumerate(pairwise([first, *cuts.tolist(), end])):
@@ -163,7 +175,11 @@ class PortScoreboard:
                 raw = from_ints(self.inputs.words["tdata"][span], config.input_beat_bits)
                 data = Beats(unpack_inputs(config, raw), *self.inputs.sideband(span))
                 core = watch.programmed(commits[n - 1][1]) if watch and n else config
-                parts.append(expected(core, Traffic(beats[low:high], data)))
+                try:
+                    part = beat_for_each_vector(config, Traffic(records, data, side), low, high)
+                except RopeError as error:
+                    raise CheckFailed(f"a vector came out before its row: {error}") from None
+                parts.append(expected(core, part))
         columns = zip(*(part.data for part in parts), strict=True)
         status = frozenset().union(*(part.status for part in parts))
         return Response(Beats(*map(np.concatenate, columns)), status)

@@ -13,12 +13,14 @@ from rope_hdl.errors import CheckFailed, RopeError
 from rope_sim import waves
 from rope_sim.bench.axi_bench import CLOCK_NS, Run, check_all
 from rope_sim.bench.runner import run_bench
-from rope_sim.engines import Progress, checked_positions
+from rope_sim.engines import Progress, checked_operands, checked_positions
+from rope_sim.model import Operands
 from rope_sim.model.accuracy import errors
 from rope_sim.model.bound import error_bound
 from rope_sim.simulators.emitted import core_file
 from rope_sim.traffic import Pauses, Traffic
-from rope_sim.traffic.stimulus import random_positions, safe_elements
+from rope_sim.traffic.position_beats import checked_scale
+from rope_sim.traffic.stimulus import random_positions, safe_elements, safe_operands
 
 __all__ = ["MAX_BEATS", "Simulation", "run_bench", "simulate"]
 
@@ -27,7 +29,7 @@ MAX_BEATS = 1 << 22  # So many cycles take many minutes under cocotb. A folded c
 
 @dataclass(frozen=True, kw_only=True)
 class Simulation:
-    """Errors are in `rope_sim.model.bound.error_bound`'s units: LSB, or ULP for floats."""
+    """Errors are in `rope_sim.model.bound.error_bound`'s units."""
 
     worst_error: float
     bound: float
@@ -35,7 +37,9 @@ class Simulation:
     pairs_per_cycle: float  # From the first output beat to the last.
     x: NDArray[Any]
     positions: NDArray[np.int64]  # [axes, tokens]
+    operands: Operands
     y: NDArray[Any]
+    exponents: NDArray[np.int8] | None  # [tokens, heads], from a dynamic scale.
     saturated: bool
     waveform: Path | None
     save_file: Path | None
@@ -54,13 +58,16 @@ def simulate(
     x: NDArray[Any] | None = None,
     positions: ArrayLike | None = None,
     profile: int = 0,
+    operands: Operands | None = None,
+    scale: float | None = None,
     pauses: Pauses | None = None,
     progress: Progress | None = None,
 ) -> Simulation:
     """Raise `CheckFailed` unless the Verilog equals the model and is within the bound.
 
-    ``x[tokens, heads, head_dim]`` and its ``positions`` are random unless given. The folder ``out``
-    gets ``NAME.fst`` and ``NAME.gtkw``. ``progress`` takes the beats done, and their total.
+    ``x[tokens, heads, head_dim]``, its ``positions`` and the ``operands`` are random unless given.
+    ``scale`` replaces the operands' own. The folder ``out`` gets ``NAME.fst`` and ``NAME.gtkw``.
+    ``progress`` takes the beats done, and their total.
     """
     if seed < 0:
         raise RopeError(f"the seed must be 0 or more, not {seed}")
@@ -77,14 +84,18 @@ def simulate(
     if positions is None:
         positions = random_positions(config, rng, len(x))
     by_axis = checked_positions(config, x, positions, profile)
-    if np.abs(by_axis).max() >= spec.context or not np.isfinite(x).all():
+    operands = operands or safe_operands(config, rng, len(x))
+    if scale is not None:
+        operands = operands._replace(scale=float(checked_scale(config, scale)))
+    operands = checked_operands(config, len(x), operands)
+    if not config.in_context(by_axis).all() or not np.isfinite(x).all():
         raise RopeError(f"x must be finite, and the positions within ±{spec.context - 1:,}")
 
-    traffic = Traffic.of_tensor(config, x, by_axis, profile)
+    traffic = Traffic.of_tensor(config, x, by_axis, profile, operands)
     waveform, save_file = (out and out / f"{config.name}.{kind}" for kind in ("fst", "gtkw"))
     run = _run(config, traffic, pauses or Pauses(), waveform, save_file, progress)
-    y = run.response.data.elements.reshape(x.shape)
-    worst = float(np.abs(errors(config, x, by_axis, y, profile)).max())
+    y, saturated, exponents = run.response.tensor(config, x.shape)
+    worst = float(np.abs(errors(config, x, by_axis, y, profile, operands, exponents)).max())
     if not worst <= (bound := error_bound(config, profile)):
         raise CheckFailed(f"the worst error is {worst:.3f}, above the bound of {bound:.3f}")
     return Simulation(
@@ -94,8 +105,10 @@ def simulate(
         pairs_per_cycle=x.size / 2 / int(run.outputs[-1] - run.outputs[0] + config.fold),
         x=x,
         positions=by_axis,
+        operands=operands,
         y=y,
-        saturated="saturated" in run.response.status,
+        exponents=exponents,
+        saturated=saturated,
         waveform=waveform,
         save_file=save_file,
     )

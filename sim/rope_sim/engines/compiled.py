@@ -9,6 +9,7 @@ import numpy as np
 
 from rope_hdl.config import CoreConfig
 from rope_hdl.tools.verilog import core_rtlil
+from rope_sim.engines.feeds import feed_beats, feed_ports
 from rope_sim.engines.outcome import CHANCE, Outcome, drain_cycles, status_names
 from rope_sim.simulators import cxxrtl
 from rope_sim.simulators.emitted import core_key
@@ -25,9 +26,9 @@ from rope_sim.traffic.expected import output_beats, timeout_cycles
 
 __all__ = ["CompiledCore", "is_compiled", "load"]
 
-_BUFFERS = ("positions", "data", "last", "user", "out_data", "out_last", "out_user")
+_BUFFERS = ("feeds", "data", "last", "user", "out_data", "out_last", "out_user")
 _NUMBERS = (
-    *("position_count", "data_count", "out_count", "position_idle", "data_idle", "stall"),
+    *("data_count", "out_count", "data_idle", "stall"),
     *("seed", "timeout", "drain", "cycle_limit", "received", "status"),
 )
 
@@ -64,7 +65,14 @@ def is_compiled(config: CoreConfig) -> bool:
 
 def _driver(config: CoreConfig) -> str:
     player = Path(__file__).with_name("player.cc").read_text()
-    return f"#define USER_BITS {config.user_bits}\n{player}"
+    # CXXRTL doubles each underscore of a port's name.
+    ports = (port.replace("_", "__") for port in feed_ports(config))
+    macros = {
+        "USER_BITS": config.user_bits,
+        "OUTPUT_USER_BITS": config.output_user_bits,
+        "FEEDS(DO)": " ".join(f"DO({n}, {port})" for n, port in enumerate(ports)),
+    }
+    return "".join(f"#define {name} {value}\n" for name, value in macros.items()) + player
 
 
 class CompiledCore:
@@ -83,14 +91,14 @@ class CompiledCore:
         count, width = output_beats(config, data), config.output_beat_bits // 8
         out, last = np.empty((count, width), np.uint8), np.empty(count, np.bool_)
         user = np.empty(count, np.uint64)
-        inputs = traffic.positions, pack_elements(data.elements, config.input_format.stride)
+        fed = [(wire_bytes(beats), idle) for beats, idle in feed_beats(config, traffic, pauses)]
+        feeds = np.array([(beats.ctypes.data, len(beats), idle) for beats, idle in fed], np.uint64)
+        inputs = feeds, pack_elements(data.elements, config.input_format.stride)
         buffers = [*map(wire_bytes, (*inputs, data.last, data.user)), out, last, user]
         job = _Job(
             *(buffer.ctypes.data for buffer in buffers),
-            position_count=len(traffic.positions),
             data_count=len(data.last),
             out_count=count,
-            position_idle=int(pauses.positions * CHANCE),
             data_idle=int(pauses.data * CHANCE),
             stall=int(pauses.output * CHANCE),
             seed=pauses.seed,

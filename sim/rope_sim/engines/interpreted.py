@@ -10,6 +10,7 @@ import numpy as np
 
 from rope_hdl.config import CoreConfig
 from rope_hdl.errors import CheckFailed, RopeError
+from rope_sim.engines.feeds import feed_beats, feed_ports
 from rope_sim.engines.outcome import CHANCE, Outcome, drain_cycles, status_names
 from rope_sim.simulators import icarus
 from rope_sim.simulators.emitted import core_file
@@ -42,13 +43,23 @@ class InterpretedCore:
 
     def __init__(self, config: CoreConfig, sources: Sequence[Path], folder: Path) -> None:
         self._config, self._folder = config, folder
+        feeds = feed_ports(config)
+        connections = (
+            f".{port}_t{name}(feed[{n}].t{name}),"
+            for n, port in enumerate(feeds)
+            for name in ("valid", "ready", "data")
+        )
         defines = {
             "CORE": config.name,
-            "POSITION_BITS": config.position_beat.bits,
+            "FEEDS": len(feeds),
+            "FEED_BITS": ",".join(f"32'd{bits}" for bits in reversed(feeds.values())),
+            "FEED_PORTS": "".join(connections),
             "INPUT_BITS": config.input_beat_bits,
             "OUTPUT_BITS": config.output_beat_bits,
             "USER_BITS": config.user_bits,
+            "OUTPUT_USER_BITS": config.output_user_bits,
             **({"HAS_USER": 1} if config.user_bits else {}),
+            **({"HAS_OUTPUT_USER": 1} if config.output_user_bits else {}),
             **({"PROGRAMMABLE": 1} if config.programmable else {}),
         }
         sources = [Path(__file__).with_name("player.v"), *sources]
@@ -62,7 +73,6 @@ class InterpretedCore:
         numbers = {
             "files": files.name,
             "wanted": wanted,
-            "position_idle": int(pauses.positions * CHANCE),
             "data_idle": int(pauses.data * CHANCE),
             "stall": int(pauses.output * CHANCE),
             "seed": pauses.seed % (1 << 31),
@@ -70,7 +80,9 @@ class InterpretedCore:
             "drain": drain_cycles(config),
         }
         # Verilog reads and writes a word's highest byte first.
-        (files / "positions.bin").write_bytes(wire_bytes(traffic.positions)[:, ::-1].tobytes())
+        for n, (fed, idle) in enumerate(feed_beats(config, traffic, pauses)):
+            (files / f"feed{n}.bin").write_bytes(fed[:, ::-1].tobytes())
+            numbers[f"idle{n}"] = idle
         tdata = pack_elements(data.elements, config.input_format.stride)
         inputs = np.hstack([tdata, wire_bytes(data.last), wire_bytes(data.user)])
         (files / "inputs.bin").write_bytes(inputs[:, ::-1].tobytes())

@@ -1,16 +1,22 @@
-// Plays traffic into a core under CXXRTL. compiled.py defines USER_BITS and mirrors `Job`.
+// Plays traffic into a core under CXXRTL. compiled.py defines the macros and mirrors the structs.
+// FEEDS(DO) expands to DO(number, port) for the position stream and each side stream.
 #include <cstdint>
 #include <cstring>
 
 using Top = cxxrtl_design::p_top;
 
+struct Feed {
+  uint64_t address, count, idle;  // Of its beats; and its chance of idling, out of 2^16.
+};
+
 struct Job {
-  const uint8_t *positions, *data, *last;
+  const Feed *feeds;
+  const uint8_t *data, *last;
   const uint64_t *user;
   uint8_t *out_data, *out_last;
   uint64_t *out_user;
-  uint64_t position_count, data_count, out_count;
-  uint64_t position_idle, data_idle, stall;  // Chances, out of 2^16.
+  uint64_t data_count, out_count;
+  uint64_t data_idle, stall;  // Chances, out of 2^16.
   uint64_t seed, timeout, drain, cycle_limit;
   uint64_t received, status;  // Results.
 };
@@ -39,6 +45,33 @@ uint64_t next_random(uint64_t &state) {  // Marsaglia's xorshift.
   state ^= state << 13, state ^= state >> 7, state ^= state << 17;
   return state;
 }
+
+// Plays one feed.
+struct Source {
+  const Feed feed;
+  uint64_t sent = 0;
+  bool offering = false;
+
+  template <size_t N> void drive(cxxrtl::value<1> &valid, cxxrtl::value<N> &data, uint64_t &random) {
+    if (!offering) {
+      const uint64_t noise = next_random(random);
+      offering = sent < feed.count && (noise & 0xFFFF) >= feed.idle;
+      if (offering) load(data, reinterpret_cast<const uint8_t *>(feed.address), sent);
+      else scramble(data, noise);
+    }
+    valid.set(offering);
+  }
+
+  bool taken(const cxxrtl::value<1> &ready) {
+    if (!offering || !ready) return false;
+    sent++, offering = false;
+    return true;
+  }
+};
+
+#define START(n, port) Source source_##n{j.feeds[n]}; top.p_##port##__tvalid.set(false);
+#define DRIVE(n, port) source_##n.drive(top.p_##port##__tvalid, top.p_##port##__tdata, random);
+#define SAMPLE(n, port) if (source_##n.taken(now(top.p_##port##__tready))) quiet = 0;
 
 // Evaluates a rising edge, after which the outputs are those just before it until `commit`. Nothing
 // happens on the falling edge, so a design that settles in one pass need not evaluate that.
@@ -70,15 +103,15 @@ extern "C" int play(Top *core, Job *job) {
   const Job j = *job;
   const bool settles = top.eval();
   top.p_aresetn.set(false);
-  top.p_s__axis__pos__tvalid.set(false);
+  FEEDS(START)
   top.p_s__axis__tvalid.set(false);
   rise(top, settles);
   commit(top);
   top.p_aresetn.set(true);
 
   uint64_t random = j.seed * 0x9E3779B97F4A7C15 | 1;
-  uint64_t placed = 0, sent = 0, received = 0, quiet = 0, drained = 0;
-  bool placing = false, sending = false, stalled = false;
+  uint64_t sent = 0, received = 0, quiet = 0, drained = 0;
+  bool sending = false, stalled = false;
   auto held = now(top.p_m__axis__tdata);
   bool held_last = false;
   uint64_t held_user = 0;
@@ -86,11 +119,7 @@ extern "C" int play(Top *core, Job *job) {
 
   for (uint64_t cycle = 0; cycle < j.cycle_limit && outcome == STOPPED; cycle++) {
     const uint64_t noise = next_random(random);
-    if (!placing) {
-      placing = placed < j.position_count && (noise & 0xFFFF) >= j.position_idle;
-      if (placing) load(top.p_s__axis__pos__tdata, j.positions, placed);
-      else scramble(top.p_s__axis__pos__tdata, noise);
-    }
+    FEEDS(DRIVE)
     if (!sending) {
       sending = sent < j.data_count && (noise >> 16 & 0xFFFF) >= j.data_idle;
       if (sending) load(top.p_s__axis__tdata, j.data, sent);
@@ -101,19 +130,18 @@ extern "C" int play(Top *core, Job *job) {
 #endif
     }
     const bool ready = (noise >> 32 & 0xFFFF) >= j.stall;
-    top.p_s__axis__pos__tvalid.set(placing);
     top.p_s__axis__tvalid.set(sending);
     top.p_m__axis__tready.set(ready);
     rise(top, settles);
 
     quiet++;
-    if (placing && now(top.p_s__axis__pos__tready)) placed++, placing = false, quiet = 0;
+    FEEDS(SAMPLE)
     if (sending && now(top.p_s__axis__tready)) sent++, sending = false, quiet = 0;
 
     const bool valid = bool(now(top.p_m__axis__tvalid)), last = bool(now(top.p_m__axis__tlast));
     const auto &data = now(top.p_m__axis__tdata);
     uint64_t user = 0;
-#if USER_BITS
+#if OUTPUT_USER_BITS
     user = now(top.p_m__axis__tuser).get<uint64_t>();
 #endif
     if (stalled && !(valid && data == held && last == held_last && user == held_user)) {

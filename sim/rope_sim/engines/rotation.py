@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rope_hdl.config import CoreConfig
+from rope_hdl.config import CoreConfig, Quantize
 from rope_hdl.errors import RopeError
 from rope_sim import model
+from rope_sim.engines.arguments import checked_operands, checked_positions
 from rope_sim.engines.kinds import THREADS, Engine, piece_pairs
-from rope_sim.model import Rotated
+from rope_sim.model import NO_OPERANDS, Operands, Rotated
 from rope_sim.model.accuracy import ideal
 from rope_sim.traffic import Response, Traffic
 
-__all__ = ["Progress", "checked_positions", "rotate"]
+__all__ = ["Progress", "rotate"]
 
 Progress = Callable[[int, int], object]  # Takes the pairs done, and their total.
-_Rotate = Callable[[NDArray[Any], NDArray[np.int64]], Rotated]
+_Rotate = Callable[[NDArray[Any], NDArray[np.int64], Operands], Rotated]
 
 
 def rotate(
@@ -27,6 +28,7 @@ def rotate(
     x: NDArray[Any],
     positions: ArrayLike,
     profile: int = 0,
+    operands: Operands = NO_OPERANDS,
     *,
     engine: Engine | str,
     progress: Progress | None = None,
@@ -34,22 +36,29 @@ def rotate(
     """Rotate ``x[tokens, heads, head_dim]`` to ``positions[tokens]`` or ``[axes, tokens]``.
 
     ``x`` is in the input format's dtype. The first three engines agree bit for bit, and give zeros
-    for a position outside the context. The reference gives float64, divided by ``2^out_shift``.
+    for a position outside the context. The reference gives float64, divided by ``2^out_shift``,
+    and no exponents.
     """
     if engine not in list(Engine):
         raise RopeError(f"the engine must be one of {', '.join(Engine)}, not {engine!r}")
     engine, by_axis = Engine(engine), checked_positions(config, x, positions, profile)
-    y = np.empty(x.shape, np.float64 if engine is Engine.REFERENCE else config.output_format.dtype)
+    operands, exact = checked_operands(config, len(x), operands), engine is Engine.REFERENCE
+    y = np.empty(x.shape, np.float64 if exact else config.output_format.dtype)
+    dynamic = config.quantize is Quantize.DYNAMIC and not exact
+    exponents = np.empty(x.shape[:2], np.int8) if dynamic else None
     if not x.size:
-        return Rotated(y, False)
+        return Rotated(y, False, exponents)
 
     pieces = _pieces(x.shape, piece_pairs(engine, config))
     saturated, done = False, 0
     with _started(engine, config, profile) as rotate_piece:
 
         def work(piece: tuple[slice, slice]) -> tuple[int, bool]:
-            y[piece], clipped, _ = rotate_piece(x[piece], by_axis[:, piece[0]])
-            return y[piece].size // 2, clipped
+            part = rotate_piece(x[piece], by_axis[:, piece[0]], operands.of_tokens(piece[0]))
+            y[piece] = part.y
+            if exponents is not None:
+                exponents[piece] = part.exponents
+            return part.y.size // 2, part.saturated
 
         pool = ThreadPoolExecutor(THREADS)
         try:
@@ -59,29 +68,7 @@ def rotate(
                     progress(done, x.size // 2)
         finally:
             pool.shutdown(cancel_futures=True)
-    return Rotated(y, saturated)
-
-
-def checked_positions(
-    config: CoreConfig, x: NDArray[Any], positions: ArrayLike, profile: int
-) -> NDArray[np.int64]:
-    """``positions`` as ``[axes, tokens]``, once all the arguments are known to suit the core."""
-    spec, given = config.spec, np.asarray(positions)
-    if x.ndim != 3 or x.shape[2] != spec.head_dim or x.dtype != config.input_format.dtype:
-        raise RopeError(
-            f"x must be {config.input_format.dtype} [tokens, heads, {spec.head_dim}], "
-            f"not {x.dtype} {list(x.shape)}"
-        )
-    shapes = [(len(x),), (spec.axes, len(x))]
-    if given.shape not in shapes or (given.size and given.dtype.kind not in "iu"):
-        raise RopeError(
-            f"positions must be integers of shape {list(shapes[0])} or {list(shapes[1])}, "
-            f"not {given.dtype} {list(given.shape)}"
-        )
-    if not 0 <= profile < len(spec.profiles):
-        raise RopeError(f"this core has profiles 0 to {len(spec.profiles) - 1}, not {profile}")
-    # A clipped position is still far outside any context, and it cannot wrap into one.
-    return np.broadcast_to(given.astype(np.float64).clip(-(2**53), 2**53).astype(int), shapes[1])
+    return Rotated(y, saturated, exponents)
 
 
 def _pieces(shape: tuple[int, ...], pairs: int) -> list[tuple[slice, slice]]:
@@ -99,17 +86,16 @@ def _pieces(shape: tuple[int, ...], pairs: int) -> list[tuple[slice, slice]]:
 @contextmanager
 def _started(engine: Engine, config: CoreConfig, profile: int) -> Iterator[_Rotate]:
     def through(play: Callable[[Traffic], Response]) -> _Rotate:
-        def rotate_piece(x: NDArray[Any], positions: NDArray[np.int64]) -> Rotated:
-            data, status = play(Traffic.of_tensor(config, x, positions, profile))
-            return Rotated(data.elements.reshape(x.shape), "saturated" in status)
+        def rotate_piece(x: NDArray[Any], at: NDArray[np.int64], operands: Operands) -> Rotated:
+            return play(Traffic.of_tensor(config, x, at, profile, operands)).tensor(config, x.shape)
 
         return rotate_piece
 
     # The simulators' modules import Amaranth, which the NumPy engines need not wait for.
     if engine is Engine.MODEL:
-        yield lambda x, positions: model.rotate(config, x, positions, profile)
+        yield lambda x, at, operands: model.rotate(config, x, at, profile, operands)
     elif engine is Engine.REFERENCE:
-        yield lambda x, positions: Rotated(ideal(config, x, positions, profile), False)
+        yield lambda x, at, operands: Rotated(ideal(config, x, at, profile, operands), False)
     elif engine is Engine.CXXRTL:
         from rope_sim.engines.compiled import CompiledCore, load
 

@@ -3,7 +3,14 @@
 `stimulus` makes random traffic, and `expected` says what a core must answer to any traffic.
 """
 
-from rope_sim.traffic.position_beats import AXES_GIVEN, BYPASS, PositionBeat, position_dtype
+from rope_sim.traffic.position_beats import (
+    AXES_GIVEN,
+    BYPASS,
+    KEY_WEIGHTS,
+    LOAD_WEIGHTS,
+    PositionBeat,
+    position_dtype,
+)
 from rope_sim.traffic.streams import Beats, Pauses, Response, Traffic
 from rope_sim.traffic.wire import (
     Bytes,
@@ -18,6 +25,8 @@ from rope_sim.traffic.wire import (
 __all__ = [
     "AXES_GIVEN",
     "BYPASS",
+    "KEY_WEIGHTS",
+    "LOAD_WEIGHTS",
     "Beats",
     "Bytes",
     "Pauses",

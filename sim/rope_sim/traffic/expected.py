@@ -1,13 +1,18 @@
 """What a core must give for any traffic: the streams' rules around the model's arithmetic."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
+from rope_hdl.arithmetic.conversion import VECTOR_EXPONENTS
 from rope_hdl.config import CoreConfig
 from rope_hdl.errors import RopeError
 from rope_sim import model
-from rope_sim.traffic.position_beats import AXES_GIVEN, BYPASS, POSITION_RANGE
+from rope_sim.traffic.position_beats import BYPASS, LOAD_WEIGHTS, POSITION_RANGE
+from rope_sim.traffic.side_rows import RULES, rows_in_use, rows_of
 from rope_sim.traffic.streams import Beats, Response, Traffic
+from rope_sim.traffic.tokens import Tokens, tokens_of
 from rope_sim.traffic.wire import wire_bytes
 
 __all__ = ["beat_for_each_vector", "difference", "expected", "output_beats", "timeout_cycles"]
@@ -17,45 +22,53 @@ Ints = NDArray[np.int64]
 
 def expected(config: CoreConfig, traffic: Traffic) -> Response:
     """The output and the status, from reset. Position beats that no vector uses have no effect."""
-    spec, data = config.spec, _padded(config, traffic.data)
-    x = data.elements.reshape(-1, spec.head_dim)
-    owners, positions, counts = _tokens(config, traffic.positions, len(x))
-    beats = traffic.positions[owners]
-    bypass = (beats["flags"] & BYPASS).astype(np.bool_)
-    outside = np.abs(positions).max(axis=0) >= spec.context
-    bad = ~bypass & (outside | (beats["profile"] >= len(spec.profiles)))
+    data = _padded(config, traffic.data)
+    x = data.elements.reshape(-1, config.spec.head_dim)
+    tokens = tokens_of(config, traffic.positions, len(x))
+    firsts, bypass = tokens.counts.cumsum() - tokens.counts, tokens.flag(BYPASS)
 
     y, saturated = np.zeros(x.shape, config.output_format.dtype), False
-    copied = np.repeat(bypass, counts)
-    y[copied], saturated, _ = model.copy(config, x[copied])
-    # Tokens with the same profile and the same number of vectors are rotated as one tensor.
-    profiles = len(spec.profiles)
-    firsts, kinds = counts.cumsum() - counts, counts * profiles + beats["profile"]
-    for kind in np.unique(kinds[~bypass & ~bad]).tolist():
-        (count, profile), chosen = divmod(kind, profiles), ~bypass & ~bad & (kinds == kind)
-        vectors = firsts[chosen, None] + np.arange(count)
-        y[vectors], clipped, _ = model.rotate(config, x[vectors], positions[:, chosen], profile)
-        saturated |= clipped
+    exponents = np.full(len(x), VECTOR_EXPONENTS[0], np.int8)
+    for chosen, operands in _tensors(config, traffic, tokens):
+        vectors = firsts[chosen, None] + np.arange(tokens.counts[chosen[0]])
+        if bypass[chosen[0]]:
+            done = model.copy(config, x[vectors], operands)
+        else:
+            profile = int(tokens.profiles[chosen[0]])
+            done = model.rotate(config, x[vectors], tokens.positions[:, chosen], profile, operands)
+        y[vectors], saturated = done.y, saturated or done.saturated
+        if done.exponents is not None:
+            exponents[vectors] = done.exponents
 
+    user = data.user
+    if config.output_user_bits > config.user_bits:
+        above = exponents.view(np.uint8).astype(np.uint64) << config.user_bits
+        user = user | np.repeat(above, config.beats)
     short = len(data.last) > len(traffic.data.last)
-    flags = {"saturated": saturated, "bad_position": bad.any(), "short_vector": short}
+    flags = {"saturated": saturated, "bad_position": tokens.bad.any(), "short_vector": short}
     status = frozenset(name for name, flag in flags.items() if flag)
-    return Response(data._replace(elements=y.reshape(data.elements.shape)), status)
+    return Response(Beats(y.reshape(data.elements.shape), data.last, user), status)
 
 
-def beat_for_each_vector(
-    config: CoreConfig, beats: NDArray[np.void], vectors: int
-) -> tuple[NDArray[np.void], Ints]:
-    """Position beats that say the same of the first ``vectors``, one each, and where each is from.
+def beat_for_each_vector(config: CoreConfig, traffic: Traffic, first: int, end: int) -> Traffic:
+    """Position beats and rows that say the same of the vectors from ``first`` to before ``end``.
 
-    Traffic in this form can be cut between any two vectors.
+    Each vector has a beat and rows of its own, so what came before ``first`` no longer matters.
+    The data is handed on as it is.
     """
-    owners, positions, counts = _tokens(config, beats, vectors)
+    tokens = tokens_of(config, traffic.positions, end)
+    each = np.repeat(np.arange(len(tokens.counts)), tokens.counts)[first:]
     # A run that passes the end of the field's range stays outside the context.
-    single, positions = beats[owners], positions.clip(POSITION_RANGE.min, POSITION_RANGE.max)
-    single["position"], single["axes"] = positions[0], positions[1:].T
-    single["vectors"], single["further"] = 1, 0
-    return np.repeat(single, counts), np.repeat(owners, counts)
+    positions = tokens.positions[:, each].clip(POSITION_RANGE.min, POSITION_RANGE.max)
+    beats = tokens.beats[each]
+    beats["position"], beats["axes"] = positions[0], positions[1:].T
+    beats["vectors"], beats["further"] = 1, 0
+    beats["flags"] |= LOAD_WEIGHTS * config.position_beat.weighted
+    singles, side = tokens_of(config, beats, len(beats)), {}
+    for stream in config.side_streams:
+        rows, index = rows_in_use(stream, traffic.side, tokens)
+        side[stream.name] = rows[index[each[RULES[stream.name].takes(singles)]]]
+    return Traffic(beats, traffic.data, side)
 
 
 def output_beats(config: CoreConfig, data: Beats) -> int:
@@ -112,19 +125,26 @@ def _padded(config: CoreConfig, data: Beats) -> Beats:
     return padded
 
 
-def _tokens(config: CoreConfig, beats: NDArray[np.void], vectors: int) -> tuple[Ints, Ints, Ints]:
-    """Each position that ``vectors`` reach: its beat's index, ``[axes, tokens]``, its vectors."""
-    kept = np.flatnonzero(beats["vectors"])
-    beats = beats[kept]
-    per_token = beats["vectors"].astype(np.int64)
-    covered = np.minimum(per_token * (beats["further"].astype(np.int64) + 1), vectors)
-    if covered.sum() < vectors:
-        raise RopeError(f"the position beats cover {covered.sum():,} of {vectors:,} vectors")
-    used = np.diff(np.minimum(covered.cumsum(), vectors), prepend=0)
-    tokens = -(-used // per_token)
-    owner = np.repeat(np.arange(len(beats)), tokens)
-    step = np.arange(len(owner)) - (tokens.cumsum() - tokens)[owner]
-    beats, first = beats[owner], beats["position"][owner]
-    others = np.where(beats["flags"] & AXES_GIVEN, beats["axes"].T, first)
-    counts = np.minimum(per_token[owner], used[owner] - step * per_token[owner])
-    return kept[owner], np.vstack([first, others]) + step, counts
+def _tensors(
+    config: CoreConfig, traffic: Traffic, tokens: Tokens
+) -> Iterator[tuple[Ints, model.Operands]]:
+    """Groups of good tokens that the model can take as one tensor, each with its operands."""
+    keys = [tokens.counts, np.where(tokens.turned, tokens.profiles, -1), tokens.scales.view("i4")]
+    sources = []
+    for stream in config.side_streams:
+        rule, given = RULES[stream.name], len(rows_of(stream, traffic.side))
+        if (taken := rule.takes(tokens).sum()) > given:
+            raise RopeError(f"{stream.port} has {given:,} rows, and these beats take {taken:,}")
+        rows, index = rows_in_use(stream, traffic.side, tokens)
+        sources.append((rule, rows, index))
+        if rule.shared:
+            alike: dict[bytes, int] = {}
+            keys.append(np.array([alike.setdefault(r.tobytes(), len(alike)) for r in rows])[index])
+    order = np.lexsort(keys)
+    order = order[~tokens.bad[order]]
+    starts = np.flatnonzero(np.diff(np.array(keys)[:, order]).any(axis=0)) + 1
+    for chosen in filter(len, np.split(order, starts)):
+        operands = model.Operands(scale=float(tokens.scales[chosen[0]]))
+        for rule, rows, index in sources:
+            operands = rule.decode(operands, rows[index[chosen]])
+        yield chosen, operands

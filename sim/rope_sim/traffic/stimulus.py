@@ -9,11 +9,14 @@ from rope_hdl.config import CoreConfig
 from rope_hdl.formats import FloatFormat, Format, IntegerFormat, by_kind
 from rope_sim.model.bound import safe_input
 from rope_sim.traffic.position_beats import AXES_GIVEN, BYPASS, POSITION_RANGE, position_dtype
+from rope_sim.traffic.random_operands import mixed_operands, safe_operands
 from rope_sim.traffic.streams import Beats, Traffic
 
-__all__ = ["any_elements", "mixed_traffic", "random_positions", "safe_elements"]
+__all__ = ["any_elements", "mixed_traffic", "random_positions", "safe_elements", "safe_operands"]
 
 Rng = np.random.Generator
+
+_NARROW_BITS = 16  # Wider integers come in all sizes, since a lane aligns them as it does floats.
 
 
 def random_positions(config: CoreConfig, rng: Rng, tokens: int) -> NDArray[np.int64]:
@@ -32,19 +35,30 @@ def _safe_integers(
     fmt: IntegerFormat, config: CoreConfig, rng: Rng, shape: tuple[int, ...]
 ) -> NDArray[Any]:
     limit = min(int(safe_input(config)), fmt.largest)
-    return rng.integers(-limit, limit, shape, fmt.dtype, endpoint=True)
+    return _of_all_sizes(fmt, rng, rng.integers(-limit, limit, shape, fmt.dtype, endpoint=True))
+
+
+def _of_all_sizes(fmt: IntegerFormat, rng: Rng, x: NDArray[Any]) -> NDArray[Any]:
+    """Shift half the vectors of a wide format down, and some elements further."""
+    if fmt.bits <= _NARROW_BITS:
+        return x
+    bits = max(int(x.max(initial=0)).bit_length(), 1)
+    for shape, chance in (((*x.shape[:-1], 1), 0.5), (x.shape, 0.2)):
+        x >>= rng.integers(0, bits, shape, x.dtype) * (rng.random(shape) < chance)
+    return x
 
 
 def _safe_floats(
     fmt: FloatFormat, config: CoreConfig, rng: Rng, shape: tuple[int, ...]
 ) -> NDArray[Any]:
-    return rng.normal(0, 4, shape).astype(fmt.dtype)
+    spread = min(4, (limit := safe_input(config)) / 4)
+    return rng.normal(0, spread, shape).clip(-0.99 * limit, 0.99 * limit).astype(fmt.dtype)
 
 
 def any_elements(config: CoreConfig, rng: Rng, shape: tuple[int, ...]) -> NDArray[Any]:
     """Any bit patterns, with one in eight a corner value of the format."""
     fmt = config.input_format
-    patterns = by_kind(fmt, integer=_any_patterns, floating=_patterns_of_like_size)(rng, shape)
+    patterns = by_kind(fmt, integer=_integer_patterns, floating=_patterns_of_like_size)(rng, shape)
     places = rng.integers(0, max(patterns.size, 1), patterns.size // 8)
     patterns.reshape(-1)[places] = rng.choice(fmt.corner_patterns, len(places))
     return fmt.from_patterns(patterns)
@@ -52,6 +66,11 @@ def any_elements(config: CoreConfig, rng: Rng, shape: tuple[int, ...]) -> NDArra
 
 def _any_patterns(fmt: Format, rng: Rng, shape: tuple[int, ...]) -> NDArray[Any]:
     return rng.integers(0, 1 << fmt.bits, shape, fmt.pattern_dtype)
+
+
+def _integer_patterns(fmt: IntegerFormat, rng: Rng, shape: tuple[int, ...]) -> NDArray[Any]:
+    x = _of_all_sizes(fmt, rng, fmt.from_patterns(_any_patterns(fmt, rng, shape)))
+    return x.view(fmt.pattern_dtype)
 
 
 def _patterns_of_like_size(fmt: FloatFormat, rng: Rng, shape: tuple[int, ...]) -> NDArray[Any]:
@@ -62,10 +81,31 @@ def _patterns_of_like_size(fmt: FloatFormat, rng: Rng, shape: tuple[int, ...]) -
     return np.where(rng.random(shape) < 0.7, shared, patterns)
 
 
+def _sized_elements(
+    config: CoreConfig, rng: Rng, vectors: int, filling: NDArray[np.float64] | None
+) -> NDArray[Any]:
+    """Finite vectors, most of them a little below ``2^filling``. Without that, of any size."""
+    fmt, shape = config.input_format, (vectors, config.spec.head_dim)
+    if filling is None:
+        octaves = rng.uniform(fmt.exponents[0], fmt.exponents[-1], vectors)
+        # Around the root of a norm's eps, both it and the vector count.
+        near = np.log2(config.norm_eps or 1) / 2 + rng.uniform(-4, 12, vectors)
+        octaves = np.where(rng.random(vectors) < 0.4, near, octaves)
+    else:
+        span = len(config.output_format.exponents) + 2
+        octaves = filling - 1 - span * rng.random(vectors) ** 3
+    octaves = octaves.clip(fmt.exponents[0] + 1, fmt.exponents[-1] - 1)
+    smaller = rng.integers(0, 20, shape) * (rng.random(shape) < 0.2)
+    sizes = 2**octaves * (rng.random(vectors) > 0.03)
+    x = np.ldexp(rng.standard_normal(shape) * sizes[:, None], -smaller.astype(np.int32))
+    return x.clip(fmt.lowest, fmt.largest).astype(fmt.dtype)
+
+
 def mixed_traffic(config: CoreConfig, rng: Rng, beats: int, *, vectors: int = 3) -> Traffic:
     """``beats`` position beats of up to ``vectors`` each, using every field, and their data.
 
-    Some positions repeat or are bad, some profiles are unknown, and some vectors are short.
+    Some positions repeat or are bad, some profiles are unknown, some scales are bad, and some
+    vectors are short. The side streams have just the rows that the beats take.
     """
     spec, profile_numbers = config.spec, 1 << config.position_beat.fields["profile"].bits
 
@@ -102,6 +142,10 @@ def mixed_traffic(config: CoreConfig, rng: Rng, beats: int, *, vectors: int = 3)
     last = np.zeros(total, np.bool_)
     last[lengths.cumsum() - 1] = short | some(0.3, count)
     last[-1:] = True
-    x = any_elements(config, rng, (count, spec.head_dim)).reshape(-1, 2 * config.lanes)
+    x = any_elements(config, rng, (count, spec.head_dim))
+    side, filling = mixed_operands(config, rng, records)
+    if not config.conversion.direct:
+        # Most bit patterns would saturate, vanish or be NaN on the way to another format.
+        x = np.where(some(0.75, count)[:, None], _sized_elements(config, rng, count, filling), x)
     user = rng.integers(0, 1 << config.user_bits, total, np.uint64)
-    return Traffic(records, Beats(x[:total], last, user))
+    return Traffic(records, Beats(x.reshape(-1, 2 * config.lanes)[:total], last, user), side)

@@ -106,7 +106,7 @@ async def faults(dut):
             CLOCKING | PREFIXES,
             "q_tdata has 32 bits and this core's has 64",
         ),
-        (core, CLOCKING | PREFIXES | {"positions": None}, "all three streams"),
+        (core, CLOCKING | PREFIXES | {"positions": None}, "all the streams"),
     ):
         with pytest.raises(RopeError, match=message):
             Scoreboard(wrong, dut, **names)
