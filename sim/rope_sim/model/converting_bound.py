@@ -7,6 +7,7 @@ import math
 
 from rope_hdl.arithmetic.conversion import SCALE_GUARD_BITS
 from rope_hdl.config import CoreConfig
+from rope_sim.model.norm import relative_error
 
 __all__ = ["unrounded_error"]
 
@@ -25,7 +26,7 @@ def unrounded_error(config: CoreConfig, gain: float, coefficient_error: float) -
         cut = lsb * 2.0**-SCALE_GUARD_BITS
         error += cut + (growth + error + cut) * 2.0**-conversion.scale_bits
     if config.qk_norm:
-        error += (growth + error) * 2.0 ** (1 - conversion.unpacked.precision)
+        error += (growth + error) * relative_error(config)
     return error
 
 
