@@ -49,8 +49,12 @@ class Harness:
         self.covers[name] = condition
 
 
-def prove(harness, folder):
-    """Every rule holds for ever, and every cover can be reached."""
+def prove(harness, folder, engine="pdr"):
+    """Every rule holds for ever, and every cover can be reached.
+
+    The engine `dprove` first merges the registers that induction shows to be always equal. That
+    suits rules about copies of one circuit.
+    """
     assert harness.rules and harness.covers
     groups = [*harness.rules.values(), *harness.covers.values()]
     outputs = [Signal(name=f"check_{n}") for n in range(len(groups))]
@@ -68,7 +72,7 @@ def prove(harness, folder):
     yosys("; ".join(script), cwd=folder)
 
     for n, name in enumerate(harness.rules):
-        verdict = _search("pdr", n, folder)
+        verdict = _search(engine, n, folder)
         assert verdict != "snl_SAT", f"there is a counterexample: {name}"
         assert verdict == "snl_UNSAT", f"undecided after {SECONDS} s: {name}"
     for n, name in enumerate(harness.covers, start=len(harness.rules)):
