@@ -26,7 +26,8 @@ class SourceProducts:
     def interval(self) -> int:
         """The fewest cycles for a step, where one output makes cos and then sin."""
         halves = [-(-phase.interval // 2) for phase in self.phases]
-        return 2 * max(halves + [product.interval for product in (*self.slopes, *self.gains)])
+        wholes = [product.interval for product in (*self.slopes, *self.gains)]
+        return 2 * max(halves + wholes, default=1)
 
 
 @dataclass(frozen=True, kw_only=True)

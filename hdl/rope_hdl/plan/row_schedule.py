@@ -3,6 +3,7 @@
 A *row* is cos and sin for every pair at one position.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,11 +18,17 @@ __all__ = ["RowSchedule", "row_schedule"]
 @dataclass(frozen=True, kw_only=True)
 class RowSchedule:
     """A row is made in ``steps``, one every ``interval`` cycles. In each step, each of the source's
-    ``units`` makes the coefficients of one pair."""
+    ``units`` makes the coefficients of one pair.
+
+    The row cache stores them in *words*, each for one beat of one column, or of as many columns as
+    the units serve at once. The words are numbered in slot order, and come in ``word_order``.
+    """
 
     interval: int
     pair: NDArray[np.int64]  # [steps, units]: the pair that each unit makes, or -1 for none.
     flipped: NDArray[np.int64]  # [steps, units]: 1 where that pair's sine is negated.
+    lanes: int
+    word_order: tuple[int, ...]
 
     @property
     def steps(self) -> int:
@@ -50,9 +57,19 @@ def row_schedule(config: CoreConfig, slots: Slots) -> RowSchedule:
     pair, flipped = slots.pair[slots.row], slots.flipped[slots.row]
     token_cycles, lanes = config.token_cycles, config.lanes
     units = min(n for n in range(1, lanes + 1) if lanes % n == 0 and pair.size <= n * token_cycles)
-    coefficient_cycles = token_cycles // (2 * pair.size) if config.angles is Angles.PHASE else 0
+    coefficient_cycles = token_cycles // (2 * pair.size) if config.angles is not Angles.TABLE else 0
+    word = math.lcm(units, slots.columns()[0].lanes)
+    pair, flipped = pair.reshape(-1, word), flipped.reshape(-1, word)
+    order = np.arange(len(pair))
+    if config.angles is Angles.INPUT:
+        # Given pairs come in natural order, so each word is written when its last pair has come.
+        last = pair.max(axis=1)
+        order = np.lexsort([last, last < 0])
+        coefficient_cycles = min(coefficient_cycles, 1)  # A slower rounder would be no smaller.
     return RowSchedule(
         interval=max(2 * coefficient_cycles, 1),
-        pair=pair.reshape(-1, units),
-        flipped=flipped.reshape(-1, units),
+        pair=pair[order].reshape(-1, units),
+        flipped=flipped[order].reshape(-1, units),
+        lanes=lanes,
+        word_order=tuple(order.tolist()),
     )

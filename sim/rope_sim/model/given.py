@@ -1,6 +1,6 @@
 """From the cos and sin that a user gives to the integers that the multipliers see."""
 
-from functools import lru_cache
+import math
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,6 +18,7 @@ Ints = NDArray[np.int64]
 _ONE = 1 << ANGLE_FRACTION_BITS
 _LARGEST_WORD = (1 << (ANGLE_BITS - 1)) - 1
 _LIMIT = (_LARGEST_WORD + 1) // _ONE
+_NEARBY = 16  # Half steps that hold the whole pattern of rounding errors.
 
 
 def angle_words(values: ArrayLike) -> Ints:
@@ -72,18 +73,19 @@ def of_words(widths: Arithmetic, cos: Ints, sin: Ints) -> tuple[Ints, Ints]:
 def given_error(config: CoreConfig, largest: float = 1.0) -> float:
     """The worst ``|c - cos| + |s - sin|`` for any cos and sin from ``-largest`` to ``largest``.
 
+    For a core that converts, it is the root of the sum of their squares instead.
+
     Above 1 it takes one step up, for values just over 1 that still count as 1 and for any coarser
     step. It takes another only next to 2, where the coefficients are clamped.
     """
-    return _error(config.arithmetic, largest)
-
-
-@lru_cache(maxsize=64)
-def _error(widths: Arithmetic, largest: float) -> float:
+    widths = config.arithmetic
     # A coefficient changes only where a word reaches a multiple of half its step. So the worst
-    # values are those that round to the words on either side of such a multiple.
+    # values are those that round to the words on either side of such a multiple. The errors repeat
+    # every few steps, except where a clamp or a change of step breaks the pattern.
     lsb, ends = 2.0**-widths.coefficient_bits, angle_words([-largest, largest])
-    multiples = np.arange(-_LIMIT * _ONE, _LIMIT * _ONE + 1, _ONE * lsb / 2).astype(np.int64)
+    half = _ONE >> (widths.coefficient_bits + 1)
+    breaks = np.array([-_ONE, 0, _ONE, *ends]) // half
+    multiples = (breaks[:, None] + np.arange(-_NEARBY, _NEARBY + 1)).ravel() * half
     words = np.concatenate([multiples - 1, multiples]).clip(*ends)
     least = np.maximum((words - 0.5) / _ONE, -largest)
     most = np.where(words == ends[1], largest, (words + 0.5) / _ONE)
@@ -95,4 +97,4 @@ def _error(widths: Arithmetic, largest: float) -> float:
     partners = [np.array(word) for word in (0, ends[1])]
     cos = max(worst(of_words(widths, words, partner)[0]) for partner in partners)
     sin = max(worst(of_words(widths, partner, words)[1]) for partner in partners)
-    return cos + sin
+    return cos + sin if config.conversion.direct else math.hypot(cos, sin)

@@ -36,7 +36,7 @@ class RowCache(wiring.Component):
 
     Members
     -------
-    valid, incoming : the next few coefficients from the angle source.
+    valid, incoming : the next few coefficients from the angle source, in its schedule's order.
     filling : the first bank that is not complete.
     reads : each column's port. It has its own RAM, which answers in ``latency`` enabled cycles.
     reading : the last bank that was read.
@@ -66,6 +66,7 @@ class RowCache(wiring.Component):
         self.latency = self._rams[0].latency
         # A word's last part can go straight to the RAM, if the address has a cycle to follow.
         self._writes_at_once = angles.compact and angles.schedule.outputs == 1
+        self._word_order = angles.schedule.word_order
         super().__init__({
             "valid": In(1),
             "incoming": In(shape).array(angles.schedule.outputs),
@@ -85,17 +86,26 @@ class RowCache(wiring.Component):
             m.d.sync += word.eq(gathered)
         parts, together = len(word) // len(incoming), len(word) // width
         turns = len(self._rams) // together
-        gathering = Schedule(m, "part", parts * turns, self.valid)
+        order = [divmod(place, turns) for place in self._word_order]
+        beats, pattern = [self._beats[beat] for beat, _ in order], [turn for _, turn in order]
+        # Words that come in order take their turns in a short pattern, and share each address.
+        if in_order := order == sorted(order):
+            beats = beats[::turns]
+        if in_order or turns == 1:
+            pattern = pattern[:turns]
+        gathering = Schedule(m, "part", parts * len(pattern), self.valid)
         ends = [
-            [n == (turn + 1) * parts - 1 for n in range(parts * turns)] for turn in range(turns)
+            [now == turn and n == parts - 1 for now in pattern for n in range(parts)]
+            for turn in range(turns)
         ]
         ending = [self.valid & gathering.of(end) for end in ends]
         complete = [pipe.reg(f"word_complete_{n}", end, reset=True) for n, end in enumerate(ending)]
         writes, written = (ending, gathered) if self._writes_at_once else (complete, word)
 
-        writer = Schedule(m, "write", len(self._beats), complete[-1])
-        address = Cat(writer.of(self._beats, self._beat_bits), self.filling)
-        with m.If(complete[-1] & writer.last):
+        moves_on = complete[-1] if in_order else Cat(complete).any()
+        writer = Schedule(m, "write", len(beats), moves_on)
+        address = Cat(writer.of(beats, self._beat_bits), self.filling)
+        with m.If(moves_on & writer.last):
             m.d.sync += self.filling.eq(self.filling + 1)
         with m.If(self.reads[0].en & self.reads[0].valid):
             m.d.sync += self.reading.eq(self.reads[0].bank)

@@ -8,6 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from rope_hdl.arithmetic import tables
 from rope_hdl.config import Angles
+from rope_hdl.gateware.angles.given import GivenAngles
 from rope_hdl.gateware.angles.phase_source import PhaseSource
 from rope_hdl.gateware.angles.rounder import CoefficientRounder
 from rope_hdl.gateware.angles.signatures import update_signature
@@ -79,6 +80,6 @@ class AngleSource(wiring.Component):
         return m
 
 
-def angle_source(plan: AnglePlan) -> AngleSource:
+def angle_source(plan: AnglePlan) -> AngleSource | GivenAngles:
     """The block that fills the row cache."""
-    return AngleSource(plan)
+    return GivenAngles(plan) if plan.kind is Angles.INPUT else AngleSource(plan)

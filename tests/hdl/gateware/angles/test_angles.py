@@ -75,8 +75,9 @@ def test_source_makes_the_models_rows_on_schedule(options):
 def row_cache(config, row, count, banks=4):
     """Fill every bank with gaps, then read in any order."""
     plan = Plan.of(config)
-    angles = replace(plan.angles, schedule=SimpleNamespace(outputs=count))
-    block, beats = RowCache(angles, plan.streams, row, banks, 1), range(config.beats)[row]
+    beats = range(config.beats)[row]
+    schedule = SimpleNamespace(outputs=count, word_order=range(len(beats)))
+    block = RowCache(replace(plan.angles, schedule=schedule), plan.streams, row, banks, 1)
     rows = rng().integers(0, 1 << 16, (banks, len(beats), 2 * config.lanes))
     parts = rows.reshape(-1, count)
     times = rng(1).choice([1, 1, 3], len(parts)).cumsum()
