@@ -2,12 +2,12 @@
 
 import warnings
 from functools import partial
-from typing import Any
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from rope_fpga.description.cores import CoreLike, as_core
 from rope_fpga.tensors.job import Job, Progress, TensorOptions
+from rope_fpga.tensors.results import Result
 from rope_hdl.errors import RopeError
 from rope_sim import engines
 from rope_sim.engines import Engine
@@ -28,8 +28,12 @@ def run(
     scale: float | None = None,
     allow_saturation: bool = False,
     bit_patterns: bool = False,
+    out_scale: float | None = None,
+    cos: ArrayLike | None = None,
+    sin: ArrayLike | None = None,
+    weight: ArrayLike | None = None,
     progress: Progress | None = None,
-) -> NDArray[Any]:
+) -> Result:
     """Rotate ``x[tokens, heads, head_dim]``, with or without a batch axis, and return its like.
 
     ``positions`` is ``[tokens]``, ``[batch, tokens]``, ``[axes, tokens]`` or ``[axes, batch,
@@ -42,6 +46,11 @@ def run(
     vector by the largest power of two that cannot saturate, and come back as float32. ``reference``
     rounds nothing, and gives float64. Raises `RopeError` on bad input, and on saturation unless
     that is allowed.
+
+    A core with ``quantize="static"`` needs ``out_scale``. One with ``angles="input"`` needs ``cos``
+    and ``sin`` as ``[tokens, pairs]``, and ignores positions. One with ``qk_norm`` needs
+    ``weight[head_dim]``, as the checkpoint stores it. One with ``quantize="dynamic"`` returns the
+    named pair ``(y, y_scale)``.
     """
     options = TensorOptions(
         start=start,
@@ -49,14 +58,18 @@ def run(
         tokens_first=tokens_first,
         profile=None if profile is None else str(profile),
         scale=scale,
+        out_scale=out_scale,
         allow_saturation=allow_saturation,
         bit_patterns=bit_patterns,
     )
-    job = Job(as_core(core), x, positions, options)
+    job = Job(as_core(core), x, positions, options, cos=cos, sin=sin, weight=weight)
     chosen = engine_for(job, engine)
     for change in job.changes:
         warnings.warn(change, stacklevel=2)
-    return run_job(job, chosen, progress)
+    result = run_job(job, chosen, progress)
+    for text in job.notes:
+        warnings.warn(text, stacklevel=2)
+    return result
 
 
 def engine_for(job: Job, wanted: str | None) -> Engine:
@@ -67,7 +80,7 @@ def engine_for(job: Job, wanted: str | None) -> Engine:
     return Engine(wanted)
 
 
-def run_job(job: Job, engine: Engine, progress: Progress | None = None) -> NDArray[Any]:
+def run_job(job: Job, engine: Engine, progress: Progress | None = None) -> Result:
     if engine == "reference":
         return job.exact(progress)
     return job.execute(partial(engines.rotate, engine=engine), progress)

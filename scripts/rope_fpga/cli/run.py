@@ -1,9 +1,8 @@
 """``rope-fpga run``."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from numpy.typing import NDArray
 
 from rope_fpga.api.running import engine_for, run_job
 from rope_fpga.cli import tensor_options
@@ -11,6 +10,7 @@ from rope_fpga.cli.console import progress
 from rope_fpga.cli.core_options import with_core
 from rope_fpga.description.cores import Core
 from rope_fpga.tensors.job import Job, TensorOptions
+from rope_fpga.tensors.results import Result
 from rope_sim.engines import Engine
 
 _ENGINE = typer.Option(
@@ -37,7 +37,7 @@ def command(
     float32.
     """
 
-    def rotate(job: Job) -> NDArray[Any]:
+    def rotate(job: Job) -> Result:
         chosen = engine_for(job, engine)
         why = ", as it is quicker for this input" * (engine is None and chosen == "cxxrtl")
         with progress(f"Rotating {job.pairs:,} pairs with --engine {chosen}{why}") as report:

@@ -87,7 +87,13 @@ def as_core(described: CoreLike) -> Core:
 
 
 def suggested_out_shift(config: CoreConfig) -> int | None:
-    """The ``--out-shift`` that fits the inputs' range to narrower outputs, if the core has less."""
+    """The ``--out-shift`` that fits the inputs' range to narrower outputs, if the core has less.
+
+    Only a direct core has one. The inputs of any other, such as accumulators, seldom fill their
+    range, or else a scale or the norm sets the size of the outputs.
+    """
+    if not config.conversion.direct:
+        return None
     shift = config.input_format.bits - config.output_format.bits
     return shift if shift > config.out_shift else None
 

@@ -1,196 +1,166 @@
-"""Between a tensor's numbers and a core's formats.
+"""Between a tensor's numbers and a core's formats. `scaling` has floats for an integer core.
 
 A conversion checks the whole tensor before any of it is rotated, and then works on pieces.
 """
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rope_fpga.description.cores import suggested_out_shift
-from rope_fpga.tensors.shapes import pieces
-from rope_hdl.config import CoreConfig
+from rope_fpga.tensors.results import Result
+from rope_fpga.tensors.scanning import first_bad, peak
+from rope_hdl.config import CoreConfig, Quantize
 from rope_hdl.errors import RopeError
-from rope_hdl.formats import FORMATS, FloatFormat, IntegerFormat, by_kind
-from rope_hdl.spec.values import positive
+from rope_hdl.formats import FloatFormat, Format, IntegerFormat, by_kind
+from rope_sim.model import Operands
 from rope_sim.model.bound import safe_input
 
-__all__ = ["BLOCK", "Conversion", "conversion", "interpret_bits"]
+__all__ = ["Conversion", "Rotate", "Rounded", "coarse_below", "interpret_bits"]
 
 Array = NDArray[Any]
-Rotate = Callable[[Array], Array]
+Rotate = Callable[[Array], Result]
 
-_FLOAT32_MAX = float(np.finfo(np.float32).max)
-BLOCK = 1 << 16  # Elements whose temporaries stay in the processor's cache.
+_ENOUGH_STEPS = 256
+_COEFFICIENT_SLACK = 2.0**-12  # More than a given cos and sin, and their pair, are rounded by.
 
 
 class Conversion:
-    """Integers go through as they are. ``dtype`` is the result's."""
+    """Integers go through as they are.
 
-    def __init__(self, config: CoreConfig, profile: int, x: Array) -> None:
-        self._config, self._profile, self._x = config, profile, x
+    ``dtype`` is that of ``y``. ``config`` and ``operands`` are what the core is built with and is
+    sent, and ``changes`` says where they differ from the user's. ``y`` stands for the formula times
+    ``unit``, any static scale included.
+    """
+
+    def __init__(self, config: CoreConfig, profile: int, x: Array, operands: Operands) -> None:
+        self.config, self.operands, self._profile, self._x = config, operands, profile, x
         self.dtype = config.output_format.dtype
+        self.unit = 2.0**-config.out_shift * operands.scale
+        self.changes: list[str] = []
+        self._coarse = self._may_be_coarse
+        self._reached = 0.0  # The largest output, while all are coarse.
 
     def check(self) -> None:
         """Raise `RopeError` for the first element that cannot be converted."""
-        x, fmt = self._x, self._config.input_format
+        x, fmt = self._x, self.config.input_format
         held = np.iinfo(x.dtype)
         if fmt.lowest <= held.min and held.max <= fmt.largest:
             return
-        if found := _first(x, lambda part: (part < fmt.lowest) | (part > fmt.largest)):
+        if found := first_bad(x, lambda part: (part < fmt.lowest) | (part > fmt.largest)):
             raise RopeError(
                 f"{found}, outside {fmt.name}'s {fmt.lowest:,} to {fmt.largest:,}; scale it "
                 "down, or pass floats, which are scaled to fit"
             )
 
-    def apply(self, piece: Array, rotate: Rotate) -> Array:
-        """Convert ``piece`` to the core's format, ``rotate`` it, and convert the result back."""
-        return rotate(piece.astype(self._config.input_format.dtype, copy=False))
-
     def check_for_reference(self) -> None:
         """The part of `check` that applies to the reference too, which has no limit on range."""
 
+    def apply(self, piece: Array, rotate: Rotate) -> Result:
+        """Convert ``piece`` to the core's format, ``rotate`` it, and convert the result back."""
+        return rotate(piece.astype(self.config.input_format.dtype, copy=False))
+
+    def watch(self, outputs: Array) -> None:
+        """Look at some of the core's own outputs, for `warnings`."""
+        if self._coarse:
+            self._reached = max(self._reached, peak(outputs))
+            self._coarse = self._reached < coarse_below(self.config.output_format)
+
+    def warnings(self) -> list[str]:
+        """What makes the results less precise than the core could give."""
+        if not self._coarse or not peak(self._x):
+            return []
+        fmt = self.config.output_format
+        remedy = "Use --quantize static or dynamic, or another --out-data"
+        if self.config.quantize is Quantize.STATIC:
+            remedy = "Raise --out-scale"
+        return [
+            f"The core's outputs reach only {self._reached:g} of {fmt.name}'s {fmt.largest:g}, so "
+            f"their rounding loses much. {remedy}."
+        ]
+
     def saturation(self) -> str:
-        """The safe range, and the ways to keep within it."""
+        """The cause of a saturated output, and the ways to avoid it."""
+        config, fmt = self.config, self.config.output_format
+        if not config.conversion.direct and (
+            found := first_bad(self._x, lambda part: ~np.isfinite(part))
+        ):
+            return f"{found}, which the core cannot give in {fmt.name}. Replace it"
+        if config.quantize is Quantize.STATIC:
+            return f"the scaled results do not fit {fmt.name}'s ±{fmt.largest:g}. Lower --out-scale"
+        if config.qk_norm or config.quantize is Quantize.DYNAMIC:
+            return (
+                f"the results do not fit {fmt.name}'s ±{fmt.largest:g}. Use a wider --out-data"
+                + ", or --quantize" * (config.quantize is Quantize.NONE)
+            )
+        return self._past_safe_input()
+
+    def _past_safe_input(self) -> str:
+        config, remedies = self.config, ""
+        if shift := suggested_out_shift(config):
+            remedies += f", use --out-shift {shift}"
+        if not config.conversion.direct:
+            remedies += ", use --quantize or a wider --out-data"
+        elif isinstance(config.output_format, IntegerFormat):
+            remedies += ", widen the outputs with --out-bits"
         return (
-            f"inputs within ±{self._safe:.6g} cannot saturate, and x reaches {_peak(self._x):.6g}. "
-            f"Scale x down{self._other_remedies()}"
+            f"inputs within ±{self._safe:.6g} cannot saturate, and x reaches {peak(self._x):.6g}. "
+            f"Scale x down{remedies}"
         )
 
-    def _other_remedies(self) -> str:
-        shift = suggested_out_shift(self._config)
-        return f", use --out-shift {shift}" * bool(shift) + ", widen the outputs with --out-bits"
+    @property
+    def _may_be_coarse(self) -> bool:
+        """Whether the outputs' rounding may lose much of what the inputs hold."""
+        config = self.config
+        if config.conversion.direct or config.conversion.copies_bits:
+            return False
+        return config.quantize is not Quantize.DYNAMIC
 
     @property
     def _safe(self) -> float:
-        return safe_input(self._config, self._profile)
+        """The safe input of a core with no norm and no scale, for this cos and sin if given."""
+        config, cos, sin = self.config, self.operands.cos, self.operands.sin
+        if cos is None or sin is None:
+            return safe_input(config, self._profile)
+        growth = max(peak(cos) + peak(sin), 1) + _COEFFICIENT_SLACK
+        limit = config.output_format.largest * (1 << config.out_shift) / growth
+        whole = isinstance(config.input_format, IntegerFormat)
+        return min(math.floor(limit) if whole else limit, config.input_format.largest)
 
 
-class _Rounded(Conversion):
-    """For a float core. A tensor in another format is rounded, and comes back as float32."""
+class Rounded(Conversion):
+    """For a float core. A tensor in another format is rounded to the inputs' format.
 
-    def __init__(self, config: CoreConfig, profile: int, x: Array) -> None:
-        super().__init__(config, profile, x)
-        if x.dtype.name != config.input_format.dtype.name:
+    Where that is the outputs' format too, such a tensor comes back as float32.
+    """
+
+    def __init__(self, config: CoreConfig, profile: int, x: Array, operands: Operands) -> None:
+        super().__init__(config, profile, x, operands)
+        self._native = x.dtype.name == config.input_format.dtype.name
+        if not self._native and config.output_format == config.input_format:
             self.dtype = np.dtype(np.float32)
 
     def check(self) -> None:
-        dtype = self._config.input_format.dtype
-        if self.dtype == dtype:
+        dtype = self.config.input_format.dtype
+        if self._native:
             return
-        if found := _first(self._x, lambda part: np.isinf(part.astype(dtype)) & np.isfinite(part)):
+        if found := first_bad(self._x, lambda x: np.isinf(x.astype(dtype)) & np.isfinite(x)):
             raise RopeError(
-                f"{found}, too large for {self._config.data}; scale it down, or choose another "
+                f"{found}, too large for {self.config.data}; scale it down, or choose another "
                 "--data"
             )
 
-    def _other_remedies(self) -> str:
-        return ""
 
-
-class _Scaled(Conversion):
-    """Floats for an integer core: each vector by the largest power of two that cannot saturate."""
-
-    def __init__(self, config: CoreConfig, profile: int, x: Array) -> None:
-        super().__init__(config, profile, x)
-        self.dtype = np.dtype(np.float32)
-        self._limit = min(self._safe, config.input_format.largest)
-
-    def check(self) -> None:
-        if found := _first(self._x, lambda part: ~np.isfinite(part)):
-            raise RopeError(
-                f"{found}, and an integer core takes only finite numbers; replace it, or use "
-                f"--data {' or '.join(fmt.name for fmt in _float_formats())}"
-            )
-        if self._limit < 1:
-            raise RopeError("at this output width any input can saturate; raise --out-bits")
-
-    def check_for_reference(self) -> None:
-        self.check()
-
-    def apply(self, piece: Array, rotate: Rotate) -> Array:
-        whole = np.empty(piece.shape, self._config.input_format.dtype)
-        y = np.empty(piece.shape, self.dtype)
-        blocks, scales = list(pieces(piece.shape, BLOCK)), []
-        for block in blocks:
-            whole[block], scale = self._to_integers(piece[block])
-            scales.append(scale)
-        turned = rotate(whole)
-        for block, scale in zip(blocks, scales, strict=True):
-            y[block] = turned[block] * (2.0**self._config.out_shift / scale)
-            if np.isinf(y[block]).any():
-                raise RopeError(
-                    f"x reaches {_peak(self._x):.6g}, and results must fit float32's "
-                    f"±{_FLOAT32_MAX:.6g}; scale x down"
-                )
-        return y
-
-    def _to_integers(self, part: Array) -> tuple[Array, Array | float]:
-        """Whole numbers, and what ``part`` was multiplied by to get them."""
-        wide = part.astype(np.promote_types(part.dtype, np.float32), copy=False)
-        fraction, exponent = np.frexp(np.abs(wide).max(axis=-1, keepdims=True))
-        top, bits = np.frexp(self._limit)
-        # Anything too small for the largest float64 scale is zero as a float32 anyway.
-        scale = np.ldexp(1.0, np.minimum(int(bits) - exponent - (fraction > top), 1023))
-        return np.rint(wide * scale), scale
-
-
-class _FixedScale(_Scaled):
-    """Floats for an integer core, all multiplied by the user's one ``scale``."""
-
-    def __init__(
-        self, config: CoreConfig, profile: int, x: Array, scale: float, *, clip: bool
-    ) -> None:
-        super().__init__(config, profile, x)
-        self._scale, self._clip = positive("--scale", scale), clip
-
-    def check(self) -> None:
-        super().check()
-        if self._clip:
-            return
-        if found := _first(self._x, lambda part: (n := self._whole(part)) != self._clipped(n)):
-            raise RopeError(
-                f"{found}, which does not fit {self._config.data} once scaled: "
-                f"{self.saturation()}, or pass --allow-saturation"
-            )
-
-    def _to_integers(self, part: Array) -> tuple[Array, Array | float]:
-        return self._clipped(self._whole(part)), self._scale
-
-    def saturation(self) -> str:
-        peak = _peak(self._x)
-        return (
-            f"at --scale {self._scale:g}, inputs within ±{self._limit / self._scale:.6g} cannot "
-            f"saturate, and x reaches {peak:.6g}. Use a scale below {self._limit / (peak or 1):.6g}"
-        )
-
-    def _whole(self, part: Array) -> Array:
-        return np.rint(part.astype(np.float64) * self._scale)
-
-    def _clipped(self, whole: Array) -> Array:
-        fmt = self._config.input_format
-        return whole.clip(fmt.lowest, fmt.largest)
-
-
-def conversion(
-    config: CoreConfig, profile: int, x: Array, scale: float | None, *, clip: bool
-) -> Conversion:
-    """The conversion that suits ``x`` and the core. ``clip`` lets ``scale`` overflow an input."""
-
-    def to_integers(fmt: IntegerFormat) -> type[Conversion]:
-        return Conversion if x.dtype.kind in "iu" else _Scaled
-
-    kind = by_kind(config.input_format, integer=to_integers, floating=lambda _: _Rounded)()
-    if scale is None:
-        return kind(config, profile, x)
-    if kind is not _Scaled:
-        raise RopeError(
-            f"--scale is for floats on an integer core, and this is {x.dtype} on a core for "
-            f"{config.data}; leave it out"
-        )
-    return _FixedScale(config, profile, x, scale, clip=clip)
+def coarse_below(fmt: Format) -> float:
+    """A number below this keeps under half of a narrow integer's bits, or is a subnormal float."""
+    return by_kind(
+        fmt,
+        integer=lambda whole: min(math.sqrt(whole.largest), _ENOUGH_STEPS),
+        floating=lambda floats: floats.smallest_normal,
+    )()
 
 
 def interpret_bits(config: CoreConfig, x: Array, *, bit_patterns: bool) -> Array:
@@ -200,7 +170,7 @@ def interpret_bits(config: CoreConfig, x: Array, *, bit_patterns: bool) -> Array
     whether they are numbers or patterns, so a float core does not guess.
     """
     fmt = config.input_format
-    possible = fmt in _float_formats() and x.dtype.kind in "iu" and x.itemsize == fmt.dtype.itemsize
+    possible = isinstance(fmt, FloatFormat) and x.dtype.kind in "iu" and x.itemsize == fmt.dtype.itemsize
     if bit_patterns and not possible:
         raise RopeError(
             f"--bit-patterns is for a float core, and integers as wide as its floats. This is "
@@ -213,29 +183,3 @@ def interpret_bits(config: CoreConfig, x: Array, *, bit_patterns: bool) -> Array
             "them to floats"
         )
     return x.astype(x.dtype.newbyteorder("="), copy=False).view(fmt.dtype) if bit_patterns else x
-
-
-def _float_formats() -> list[FloatFormat]:
-    return [fmt for fmt in FORMATS.values() if isinstance(fmt, FloatFormat)]
-
-
-def _parts(x: Array) -> Iterator[Array]:
-    """All of ``x`` in C order, a little at a time."""
-    flags: Any = ["external_loop", "buffered", "zerosize_ok"]
-    yield from np.nditer(x, flags, order="C", buffersize=BLOCK)
-
-
-def _peak(x: Array) -> float:
-    wide = (np.abs(part.astype(np.float64)) for part in _parts(x))
-    return max((float(part.max(initial=0, where=np.isfinite(part))) for part in wide), default=0)
-
-
-def _first(x: Array, is_bad: Callable[[Array], Array]) -> str | None:
-    """The first bad element's index and value, in words."""
-    seen = 0
-    for part in _parts(x):
-        if (bad := is_bad(part)).any():
-            index = np.unravel_index(seen + int(bad.argmax()), x.shape)
-            return f"x[{', '.join(map(str, index))}] is {x[index]}"
-        seen += len(part)
-    return None

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,6 +43,10 @@ class Contents:
     names: Collection[str]
     header: Callable[[str], Header]
     read: Callable[[str], Array]
+
+    def without(self, names: Collection[str]) -> "Contents":
+        """The same file, but for some tensors that are known to be something else."""
+        return replace(self, names=[name for name in self.names if name not in names])
 
     def x_name(self, wanted: str | None, positions_name: str | None) -> str:
         """``wanted``; by default ``x``, or the only tensor besides the positions."""

@@ -12,7 +12,7 @@ from rope_hdl.errors import RopeError
 from rope_hdl.formats import FORMATS
 from rope_hdl.spec import RopeSpec
 
-__all__ = ["as_array", "by_token", "check_order", "pieces", "positions_by_axis"]
+__all__ = ["as_array", "by_token", "check_order", "pieces", "positions_by_axis", "rows_by_token"]
 
 Array = NDArray[Any]
 
@@ -94,15 +94,28 @@ def positions_by_axis(
     if not readings:
         forms = [[tokens], *[[batch, tokens]] * (batch > 1)]
         forms += [[spec.axes, *form] for form in forms] * (spec.axes > 1)
-        other = "--tokens-first" if heads_first else "--heads-first"
         raise RopeError(
             f"positions has shape {list(positions.shape)}, but x has {tokens:,} tokens of "
             f"{heads:,} heads and the core has {spec.axes} position "
             f"{'axis' if spec.axes == 1 else 'axes'}; give {' or '.join(map(str, forms))}"
-            + f"; if tokens and heads are the other way round, give {other}"
-            * (length == heads != tokens)
+            + _other_order(length, shape, heads_first)
         )
     return positions.reshape(*readings[0], tokens)
+
+
+def rows_by_token(name: str, rows: Array, shape: tuple[int, ...], heads_first: bool) -> Array:
+    """A view of a row for each token, in each sequence or in all, as ``[batch, tokens, row]``."""
+    batch, tokens, heads, _ = shape
+    *leading, length, width = np.atleast_2d(rows).shape
+    if length != tokens or leading not in ([], [1], [batch]):
+        forms = [[tokens, width], *[[batch, tokens, width]] * (batch > 1)]
+        raise RopeError(
+            f"{name} has shape {list(rows.shape)}, but x has {tokens:,} tokens of {heads:,} heads; "
+            f"give {' or '.join(map(str, forms))}{_other_order(length, shape, heads_first)}"
+            + f". If it is a table by position, give {name}[positions]"
+            * (length > tokens and length != heads)
+        )
+    return np.broadcast_to(rows, (batch, tokens, width))
 
 
 def pieces(shape: tuple[int, ...], elements: int) -> Iterator[tuple[slice, ...]]:
@@ -114,6 +127,14 @@ def pieces(shape: tuple[int, ...], elements: int) -> Iterator[tuple[slice, ...]]
         cuts.insert(0, [slice(first, first + step) for first in range(0, length, step)])
         size *= max(length, 1)
     return product(*cuts)
+
+
+def _other_order(length: int, shape: tuple[int, ...], heads_first: bool) -> str:
+    """Advice, where something that should be as long as the tokens is as long as the heads."""
+    _, tokens, heads, _ = shape
+    other = "--tokens-first" if heads_first else "--heads-first"
+    swapped = length == heads != tokens
+    return f"; if tokens and heads are the other way round, give {other}" * swapped
 
 
 def _check_whole(positions: Array) -> None:

@@ -2,12 +2,12 @@
 
 import math
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tokenize import TokenError
 from types import SimpleNamespace
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
@@ -18,6 +18,7 @@ from safetensors.numpy import save_file
 
 from rope_fpga.outputs import atomic_file
 from rope_fpga.tensors.naming import Contents, Header, Positions
+from rope_fpga.tensors.results import Result, ScaledResult, named_tensors
 from rope_fpga.tensors.size_limit import check_size
 from rope_hdl.errors import RopeError
 from rope_hdl.formats import BF16
@@ -34,6 +35,13 @@ _SAFETENSORS_TYPES = {"F64", "F32", "F16", "BF16"} | {
 _DAMAGE = (ValueError, EOFError, TokenError, BadZipFile, RuntimeError, zlib.error, SafetensorError)
 
 
+class Input(NamedTuple):
+    x: Array
+    positions: Positions | None
+    beside: dict[str, Array]  # Those of the further tensors asked for that the file has.
+    unread: list[str]
+
+
 def read_tensors(
     path: str | Path, name: str | None = None, *, positions: bool | str = True
 ) -> tuple[Array, Array | None]:
@@ -43,21 +51,24 @@ def read_tensors(
     positions are the tensor that ``positions`` names, or the one with a usual name, such as
     ``position_ids``. Raises `RopeError` if there is none, but another tensor could be them.
     """
-    x, found = read_input(path, name, positions)
+    x, found, *_ = read_input(path, name, positions)
     return x, found.values if found else None
 
 
 def read_input(
-    path: str | Path, name: str | None, positions: bool | str
-) -> tuple[Array, Positions | None]:
-    """`read_tensors`, which also tells the positions' name."""
+    path: str | Path, name: str | None, positions: bool | str, beside: Collection[str] = ()
+) -> Input:
+    """`read_tensors`, which also tells the positions' name, and reads the tensors ``beside``."""
     wanted = positions if isinstance(positions, str) else None
-    with _opened(path) as contents:
+    with _opened(path) as everything:
+        contents = everything.without(beside)
         name = contents.x_name(name, wanted)
         found = contents.positions(wanted) if positions else None
         if positions and not found:
             contents.refuse_possible_positions(name)
-        return contents.read(name), found
+        others = {each: everything.read(each) for each in beside if each in everything.names}
+        unread = [each for each in contents.names if each not in (name, found and found.name)]
+        return Input(contents.read(name), found, others, unread)
 
 
 def read_positions(path: str | Path, name: str | None = None) -> Positions:
@@ -66,31 +77,41 @@ def read_positions(path: str | Path, name: str | None = None) -> Positions:
         return contents.only_positions(name)
 
 
-def write_tensor(path: str | Path, y: Array) -> None:
-    """Save ``y`` under that name. NumPy's formats have no BF16, so they get it as float32."""
-    with tensor_writer(path) as write:
+def write_tensor(path: str | Path, y: Result) -> None:
+    """Save what `run` returned, as ``y`` and any ``y_scale``.
+
+    NumPy's formats have no BF16 or FP8, so they get those as float32.
+    """
+    with tensor_writer(path, scaled=isinstance(y, ScaledResult)) as write:
         write(y)
 
 
 @contextmanager
 def tensor_writer(
-    path: str | Path, *, inputs: Iterable[str | Path] = ()
-) -> Iterator[Callable[[Array], None]]:
+    path: str | Path, *, inputs: Iterable[str | Path] = (), scaled: bool = False
+) -> Iterator[Callable[[Result], None]]:
     """`write_tensor` in two steps, so that a bad path is refused before ``y`` is computed."""
     suffix = _suffix(path)
+    if scaled and suffix == ".npy":
+        raise RopeError(
+            f"{path} can hold only one tensor, and --quantize dynamic gives y and y_scale; write "
+            "an .npz or a .safetensors"
+        )
 
-    def write(y: Array) -> None:
+    def write(result: Result) -> None:
+        tensors = named_tensors(result)
         if suffix == ".safetensors":
-            _write_safe(staged, y, path)
+            _write_safe(staged, tensors, path)
             return
-        if y.dtype.type.__module__ != "numpy":  # NumPy's files cannot name another library's type.
-            y = y.astype(np.float32)
+        # NumPy's files cannot name another library's type.
+        if tensors["y"].dtype.type.__module__ != "numpy":
+            tensors["y"] = tensors["y"].astype(np.float32)
         with staged.open("wb") as file:
             if suffix == ".npz":
-                np.savez(file, y=y)
+                np.savez(file, **tensors)  # type: ignore[arg-type]
             else:
                 # Given a real file, NumPy writes through C, and loses the cause of a failure.
-                np.save(SimpleNamespace(write=file.write), y)
+                np.save(SimpleNamespace(write=file.write), tensors["y"])
 
     with atomic_file(path, inputs=inputs) as staged:
         yield write
@@ -197,11 +218,11 @@ def _read_safe(safe: Any, name: str, label: str) -> Array:
     return np.asarray(safe.get_tensor(name), bf16)
 
 
-def _write_safe(staged: Path, y: Array, named: str | Path) -> None:
+def _write_safe(staged: Path, tensors: dict[str, Array], named: str | Path) -> None:
     staged.touch()
     usual = staged.stat().st_mode  # safetensors makes a file that only its owner can read.
     try:
-        save_file({"y": np.ascontiguousarray(y)}, staged)
+        save_file({name: np.asarray(each, order="C") for name, each in tensors.items()}, staged)
     except SafetensorError as error:
         raise RopeError(f"cannot write {named}: {error}") from error
     staged.chmod(usual)
