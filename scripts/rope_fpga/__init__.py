@@ -20,9 +20,11 @@ if TYPE_CHECKING:
     from rope_fpga.api.demonstration import demo as demo
     from rope_fpga.api.evaluation import evaluate as evaluate
     from rope_fpga.api.fitting import fit as fit
+    from rope_fpga.api.integration import angle_beats as angle_beats
     from rope_fpga.api.integration import position_beat as position_beat
     from rope_fpga.api.integration import position_writes as position_writes
     from rope_fpga.api.integration import register_writes as register_writes
+    from rope_fpga.api.integration import weight_beats as weight_beats
     from rope_fpga.api.patching import patch as patch
     from rope_fpga.api.placement import floorplan as floorplan
     from rope_fpga.api.prediction import predict as predict
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
     from rope_fpga.description.cores import core as core
     from rope_fpga.description.facts import info as info
     from rope_fpga.description.facts import presets as presets
+    from rope_fpga.tensors.results import ScaledResult as ScaledResult
     from rope_fpga.tensors.tensor_files import read_tensors as read_tensors
     from rope_fpga.tensors.tensor_files import write_tensor as write_tensor
     from rope_hdl.errors import CheckFailed as CheckFailed
@@ -49,11 +52,12 @@ _MODULES = {
     "rope_fpga.description.facts": ("info", "presets"),
     "rope_fpga.api.fitting": ("fit",),
     "rope_fpga.api.running": ("run",),
+    "rope_fpga.tensors.results": ("ScaledResult",),
     "rope_fpga.tensors.tensor_files": ("read_tensors", "write_tensor"),
     "rope_fpga.api.simulating": ("sim", "view"),
     "rope_fpga.bundle": ("export",),
     "rope_fpga.api.demonstration": ("demo",),
-    "rope_fpga.api.integration": ("position_beat", "position_writes", "register_writes"),
+    "rope_fpga.api.integration": ("angle_beats", "position_beat", "position_writes", "register_writes", "weight_beats"),
     "rope_fpga.api.amaranth_design": ("component", "layouts", "stream_component", "to_verilog"),
     "rope_fpga.api.prediction": ("predict",),
     "rope_fpga.api.testbench": ("Driver", "Scoreboard"),

@@ -1,18 +1,22 @@
-"""What a driver of a core needs: its position beats and its register writes."""
+"""What a driver of a core needs: its position beats, side beats and register writes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rope_fpga.description.cores import Core, CoreLike, as_core
+from rope_fpga.tensors.operands import side_rows, static_scale
 from rope_hdl.errors import RopeError
 from rope_hdl.interface import registers
 from rope_hdl.spec import Profile
 from rope_hdl.spec.values import whole
 from rope_sim.traffic.position_beats import POSITION_RANGE, PositionBeat, position_records
+from rope_sim.traffic.side_rows import Side
+from rope_sim.traffic.wire import pack_rows, to_ints
 
-__all__ = ["position_beat", "position_writes", "register_writes"]
+__all__ = ["angle_beats", "position_beat", "position_writes", "register_writes", "weight_beats"]
 
 
 def position_beat(
@@ -23,10 +27,15 @@ def position_beat(
     profile: int | str = 0,
     bypass: bool = False,
     further: int = 0,
+    scale: float | None = None,
+    key_weights: bool = False,
+    load_weights: bool = False,
 ) -> int:
     """``s_axis_pos_tdata`` for ``vectors`` vectors at ``position``: one number, or one an axis.
 
-    ``further`` more positions follow, each one higher and with as many vectors.
+    ``further`` more positions follow, each one higher and with as many vectors. A core with
+    ``quantize="static"`` needs a ``scale``. In one with ``qk_norm``, ``key_weights`` chooses K's
+    weights and not Q's, and ``load_weights`` first replaces them with a row of `weight_beats`.
     """
     core = as_core(core)
     given = np.ravel(position).tolist()
@@ -37,7 +46,29 @@ def position_beat(
         profile = core.model.for_positions(first, first, profile)[1]
     counts = whole("vectors", vectors, 0), whole("the profile", profile, 0)
     beat = PositionBeat(first, *counts, bool(bypass), whole("further", further, 0), tuple(others))
+    scale = static_scale(core.config, scale, "scale")
+    beat = beat._replace(scale=scale, key_weights=key_weights, load_weights=load_weights)
     return beat.to_int(core.config)
+
+
+def angle_beats(core: CoreLike, cos: ArrayLike, sin: ArrayLike) -> list[int]:
+    """``s_axis_angle_tdata`` for ``cos`` and ``sin``: each is ``[pairs]``, or a row a position."""
+    core = as_core(core)
+    return _side_beats(core, side_rows(core, cos, sin))
+
+
+def weight_beats(core: CoreLike, weights: ArrayLike) -> list[int]:
+    """``s_axis_weight_tdata`` for ``weights[head_dim]``, or for a row of them for each load.
+
+    They are as the checkpoint stores them: 1 is added where the model multiplies by ``1 + w``.
+    """
+    core = as_core(core)
+    return _side_beats(core, side_rows(core, weights=weights))
+
+
+def _side_beats(core: Core, side: Side) -> list[int]:
+    streams = (stream for stream in core.config.side_streams if stream.name in side)
+    return [beat for stream in streams for beat in to_ints(pack_rows(stream, side[stream.name]))]
 
 
 def position_writes(core: CoreLike, beat: int) -> list[tuple[int, int]]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rope_fpga.description.cores import CoreLike, as_core
+from rope_fpga.tensors.operands import side_rows
 from rope_hdl.config import CoreConfig
 from rope_hdl.errors import RopeError
 from rope_sim.traffic import Beats, Traffic
@@ -30,17 +31,23 @@ def predict(
     *,
     last: ArrayLike | None = None,
     user: ArrayLike | None = None,
+    cos: ArrayLike | None = None,
+    sin: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
 ) -> Prediction:
     """The output and the status of a core that is reset, and then gets these beats.
 
     ``positions`` are words from `position_beat`. ``x`` holds the input's elements in order, in any
     shape. ``last`` and ``user`` have a value for each input beat. Without ``last``, ``x`` must be
-    whole vectors, and the final beat alone has ``tlast``.
+    whole vectors, and the final beat alone has ``tlast``. ``cos``, ``sin`` and ``weights`` are
+    the rows of any side streams, given as to `angle_beats` and `weight_beats`.
 
     Unlike `run`, this scales nothing, and answers bad positions and short vectors as the core does.
     """
-    config = as_core(core).config
-    data, status = expected(config, given_traffic(config, positions, x, last, user))
+    core = as_core(core)
+    config, side = core.config, side_rows(core, cos, sin, weights)
+    traffic = given_traffic(config, positions, x, last, user)._replace(side=side)
+    data, status = expected(config, traffic)
     return Prediction(data.elements.reshape(-1, config.spec.head_dim), data.last, data.user, status)
 
 

@@ -11,6 +11,7 @@ from rope_fpga.cli.console import print_table, progress
 from rope_fpga.cli.core_options import with_core
 from rope_fpga.description.cores import Core
 from rope_fpga.description.report import bound_text
+from rope_sim.model.bound import error_unit
 
 
 @with_core
@@ -25,6 +26,10 @@ def command(
     seed: Annotated[int, typer.Option(help="Seeds the vectors, positions and stalls.")] = 0,
     profile: Annotated[str, typer.Option(help="A profile's name or number.")] = "0",
     stalls: Annotated[float, typer.Option(help="The chance that a stream pauses in a cycle.")] = 0,
+    out_scale: Annotated[
+        float | None,
+        typer.Option(help="The scale that a core with --quantize static is sent. Default: random."),
+    ] = None,
     view: Annotated[bool, typer.Option("--view", help="Open the waveforms in GTKWave.")] = False,
 ) -> None:
     """Check a core's Verilog under cocotb, against the model and the float64 reference.
@@ -33,7 +38,7 @@ def command(
     """
     with progress(f"Simulating {core.config.spec.name} under cocotb") as report:
         done = simulating.sim(
-            core, out, tokens=tokens, seed=seed, profile=profile, stalls=stalls, progress=report
+            core, out, tokens=tokens, seed=seed, profile=profile, stalls=stalls, out_scale=out_scale, progress=report
         )
     print_simulation(core, done)
     if view:
@@ -41,7 +46,7 @@ def command(
 
 
 def print_simulation(core: Core, done: simulating.Simulation) -> None:
-    unit, (tokens, heads, _) = core.config.output_format.error_unit, done.x.shape
+    unit, (tokens, heads, _) = error_unit(core.config), done.x.shape
     rows = [
         ("Checked", f"{tokens:,} tokens × {heads:,} heads, equal to the model bit for bit"),
         (

@@ -67,7 +67,10 @@ def run_files(
 ) -> None:
     """Read ``source``, have ``rotate`` execute its job, write ``out`` and say what was done."""
     by_angles = core.config.angles is Angles.INPUT
-    scaled, inputs = core.config.quantize is Quantize.DYNAMIC, filter(None, (source, positions_file))
+    scaled, inputs = (
+        core.config.quantize is Quantize.DYNAMIC,
+        filter(None, (source, positions_file)),
+    )
     with tensor_writer(out, inputs=inputs, scaled=scaled) as write:
         wanted = not (positions_file or by_angles) and (positions_name or options.start is None)
         x, positions, beside, unread = read_input(source, tensor, wanted, side_tensors(core))

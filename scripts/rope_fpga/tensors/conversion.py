@@ -25,7 +25,6 @@ Array = NDArray[Any]
 Rotate = Callable[[Array], Result]
 
 _ENOUGH_STEPS = 256
-_COEFFICIENT_SLACK = 2.0**-12  # More than a given cos and sin, and their pair, are rounded by.
 
 
 class Conversion:
@@ -41,7 +40,9 @@ class Conversion:
         self.dtype = config.output_format.dtype
         self.unit = 2.0**-config.out_shift * operands.scale
         self.changes: list[str] = []
-        self._coarse = self._may_be_coarse
+        # Whether the outputs' rounding may lose much of what the inputs hold.
+        same_size = config.conversion.direct or config.conversion.copies_bits
+        self._coarse = not same_size and config.quantize is not Quantize.DYNAMIC
         self._reached = 0.0  # The largest output, while all are coarse.
 
     def check(self) -> None:
@@ -112,23 +113,8 @@ class Conversion:
         )
 
     @property
-    def _may_be_coarse(self) -> bool:
-        """Whether the outputs' rounding may lose much of what the inputs hold."""
-        config = self.config
-        if config.conversion.direct or config.conversion.copies_bits:
-            return False
-        return config.quantize is not Quantize.DYNAMIC
-
-    @property
     def _safe(self) -> float:
-        """The safe input of a core with no norm and no scale, for this cos and sin if given."""
-        config, cos, sin = self.config, self.operands.cos, self.operands.sin
-        if cos is None or sin is None:
-            return safe_input(config, self._profile)
-        growth = max(peak(cos) + peak(sin), 1) + _COEFFICIENT_SLACK
-        limit = config.output_format.largest * (1 << config.out_shift) / growth
-        whole = isinstance(config.input_format, IntegerFormat)
-        return min(math.floor(limit) if whole else limit, config.input_format.largest)
+        return safe_input(self.config, self._profile, self.operands)
 
 
 class Rounded(Conversion):
@@ -170,7 +156,9 @@ def interpret_bits(config: CoreConfig, x: Array, *, bit_patterns: bool) -> Array
     whether they are numbers or patterns, so a float core does not guess.
     """
     fmt = config.input_format
-    possible = isinstance(fmt, FloatFormat) and x.dtype.kind in "iu" and x.itemsize == fmt.dtype.itemsize
+    possible = (
+        isinstance(fmt, FloatFormat) and x.dtype.kind in "iu" and x.itemsize == fmt.dtype.itemsize
+    )
     if bit_patterns and not possible:
         raise RopeError(
             f"--bit-patterns is for a float core, and integers as wide as its floats. This is "

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rope_fpga.description.cores import Core
 from rope_fpga.tensors.conversion import Conversion, Rounded, interpret_bits
-from rope_fpga.tensors.operands import checked_operands
+from rope_fpga.tensors.operands import operands_for
 from rope_fpga.tensors.results import Result, ScaledResult, named_tensors
 from rope_fpga.tensors.scaling import scaled
 from rope_fpga.tensors.scanning import BLOCK
@@ -36,7 +36,15 @@ class Backend(Protocol):
     """Rotates ``x[tokens, heads, head_dim]``, in the core's format, to ``[axes, tokens]``."""
 
     def __call__(
-        self, config: CoreConfig, x: Array, positions: Array, profile: int, operands: Operands, /, *, progress: Progress
+        self,
+        config: CoreConfig,
+        x: Array,
+        positions: Array,
+        profile: int,
+        operands: Operands,
+        /,
+        *,
+        progress: Progress,
     ) -> Rotated: ...
 
 
@@ -99,7 +107,7 @@ class Job:
         self._by_token = partial(by_token, head_dim=spec.head_dim, heads_first=first)
         self.shape = self._by_token(self._x).shape
         tensors = {"cos": cos, "sin": sin, "weight": weight}
-        self._operands = checked_operands(
+        self._operands = operands_for(
             core, self.shape, tensors, options.out_scale, heads_first=first
         )
         self.pairs, self.saturated = self._x.size // 2, False

@@ -7,29 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rope_fpga.description.cores import Core
-from rope_fpga.tensors.scanning import first_bad
 from rope_fpga.tensors.shapes import as_array, rows_by_token
 from rope_hdl.config import Angles, CoreConfig, Quantize
 from rope_hdl.errors import RopeError
-from rope_hdl.interface.position_beat import SCALE_EXPONENTS
-from rope_hdl.interface.side_streams import ANGLE_BITS, ANGLE_FRACTION_BITS
-from rope_hdl.spec.values import finite
 from rope_sim.model import Operands
+from rope_sim.model.given import angle_words
+from rope_sim.traffic.position_beats import checked_scale
+from rope_sim.traffic.side_rows import Side, checked_floats, given_rows
 
-__all__ = [
-    "SIDE_TENSORS",
-    "checked_angles",
-    "checked_operands",
-    "checked_scale",
-    "multipliers",
-    "side_tensors",
-    "unwanted",
-]
+__all__ = ["SIDE_TENSORS", "operands_for", "side_rows", "side_tensors", "static_scale", "unwanted"]
 
 Array = NDArray[Any]
 
 SIDE_TENSORS = ("cos", "sin", "weight")
-_ANGLE_LIMIT = 1 << (ANGLE_BITS - 1 - ANGLE_FRACTION_BITS)
 
 
 def side_tensors(core: Core) -> tuple[str, ...]:
@@ -47,13 +37,13 @@ def unwanted(core: Core, name: str) -> str:
     return "this core has no norm, and only one with --qk-norm takes weights"
 
 
-def checked_operands(
+def operands_for(
     core: Core,
     shape: tuple[int, ...],
     tensors: Mapping[str, Any],
     out_scale: float | None,
     *,
-    heads_first: bool,
+    heads_first: bool = False,
 ) -> Operands:
     """For ``x[batch, tokens, heads, head_dim]``. Any cos and sin are ``[batch, tokens, pairs]``."""
     config, needed = core.config, side_tensors(core)
@@ -62,36 +52,49 @@ def checked_operands(
             raise RopeError(f"{name} is given, but {unwanted(core, name)}")
         if name in needed and tensors.get(name) is None:
             raise RopeError(f"{name} is missing: {_wanted(config, name)}")
-    operands = Operands(checked_scale(config, out_scale, "--out-scale"))
+    operands = Operands(static_scale(config, out_scale, "--out-scale") or 1.0)
     if "cos" in needed:
         cos, sin = (
-            rows_by_token(name, checked_angles(config, name, tensors[name]), shape, heads_first)
+            rows_by_token(name, _angles(config, name, tensors[name]), shape, heads_first)
             for name in ("cos", "sin")
         )
         operands = operands._replace(cos=cos, sin=sin)
     if "weight" in needed:
-        operands = operands._replace(weight=multipliers(core, tensors["weight"]))
+        if (stored := as_array("weight", tensors["weight"])).shape != (config.spec.head_dim,):
+            raise RopeError(
+                f"weight has shape {list(stored.shape)}, but {_wanted(config, 'weight')}"
+            )
+        operands = operands._replace(weight=_multipliers(core, "weight", stored)[0])
     return operands
 
 
-def checked_scale(config: CoreConfig, scale: float | None, name: str) -> float:
-    """The FP32 number that a static core is sent for ``scale``. Any other core has a scale of 1."""
-    if config.quantize is not Quantize.STATIC:
-        if scale is not None:
-            raise RopeError(f"{name} is for a core with --quantize static; give both, or neither")
-        return 1.0
-    if scale is None:
+def static_scale(config: CoreConfig, scale: float | None, name: str) -> float | None:
+    """The FP32 number that a static core is sent for ``scale``, which the user knows as ``name``.
+
+    Such a core has no default scale, and any other core takes none.
+    """
+    if scale is None and config.quantize is Quantize.STATIC:
         raise RopeError(
             f"a core with --quantize static multiplies its outputs by a scale: give {name}"
         )
-    sent = float(np.float32(finite(name, scale)))
-    first, end = SCALE_EXPONENTS.start, SCALE_EXPONENTS.stop
-    if not 2.0**first <= sent < 2.0**end:
-        raise RopeError(f"{name} must be at least 2^{first} and below 2^{end}, not {scale:g}")
-    return sent
+    try:
+        return None if scale is None else float(checked_scale(config, scale))
+    except RopeError as error:
+        raise RopeError(f"{name}: {error}") from None
 
 
-def checked_angles(config: CoreConfig, name: str, given: Any) -> Array:
+def side_rows(core: Core, cos: Any = None, sin: Any = None, weights: Any = None) -> Side:
+    """The side streams' words, from one row or several. ``weights`` are the checkpoint's."""
+    cos, sin = (
+        None if rows is None else np.atleast_2d(as_array(name, rows))
+        for name, rows in (("cos", cos), ("sin", sin))
+    )
+    if weights is not None:
+        weights = _multipliers(core, "weights", as_array("weights", weights))
+    return given_rows(core.config, cos, sin, weights)
+
+
+def _angles(config: CoreConfig, name: str, given: Any) -> Array:
     """``given`` as an array of cos or of sin, with a value for each pair along its last axis."""
     values, pairs = as_array(name, given), config.spec.pairs
     if values.shape[-1:] != (pairs,):
@@ -101,23 +104,14 @@ def checked_angles(config: CoreConfig, name: str, given: Any) -> Array:
             + f". If it holds each value twice, keep one of each, as with {name}[..., {cut}]"
             * (values.shape[-1:] == (2 * pairs,))
         )
-    if found := first_bad(values, lambda part: ~(abs(part.astype(float)) <= _ANGLE_LIMIT), name):
-        raise RopeError(f"{found}, and cos and sin must be numbers within ±{_ANGLE_LIMIT}")
+    angle_words(values)  # It refuses what the stream cannot carry.
     return values
 
 
-def multipliers(core: Core, weight: Any) -> NDArray[np.float32]:
-    """What the norm multiplies each element by, from ``weight`` as the checkpoint stores it."""
-    stored = as_array("weight", weight)
-    if stored.shape != (core.config.spec.head_dim,):
-        raise RopeError(
-            f"weight has shape {list(stored.shape)}, but {_wanted(core.config, 'weight')}"
-        )
-    with np.errstate(over="ignore", invalid="ignore"):
-        if found := first_bad(stored, lambda part: ~np.isfinite(part.astype(np.float32)), "weight"):
-            raise RopeError(f"{found}, and weights must be finite as float32")
-    offset = np.float32(core.model.norm.weight_offset)
-    return stored.astype(np.float32) + offset if offset else stored.astype(np.float32)
+def _multipliers(core: Core, name: str, stored: Array) -> NDArray[np.float32]:
+    """Rows of what the norm multiplies each element by, from weights as a checkpoint has them."""
+    rows = checked_floats(name, np.atleast_2d(stored), ("rows", core.config.spec.head_dim))
+    return rows.astype(np.float32) + np.float32(core.model.norm.weight_offset)
 
 
 def _wanted(config: CoreConfig, name: str) -> str:

@@ -18,9 +18,9 @@ from rope_fpga.tensors.shapes import pieces
 from rope_hdl.config import LEAST_EPS, MOST_EPS, CoreConfig, Quantize
 from rope_hdl.errors import RopeError
 from rope_hdl.formats import FORMATS, FloatFormat
-from rope_hdl.interface.position_beat import SCALE_EXPONENTS
 from rope_hdl.spec.values import positive
 from rope_sim.model import Operands
+from rope_sim.traffic.position_beats import SCALE_LIMITS
 
 __all__ = ["scaled"]
 
@@ -155,7 +155,7 @@ class _Static(_Scaled):
 
     def _settle(self) -> None:
         wanted = self.operands.scale
-        self._scale = self._shared_scale(wanted / 2.0**SCALE_EXPONENTS.start)
+        self._scale = self._shared_scale(wanted / SCALE_LIMITS[0])
         if self._chosen:
             self.unit *= self._chosen
         else:
@@ -163,7 +163,7 @@ class _Static(_Scaled):
 
     def check(self) -> None:
         super().check()
-        if self.operands.scale >= 2.0**SCALE_EXPONENTS.stop:
+        if self.operands.scale >= SCALE_LIMITS[1]:
             raise RopeError(
                 f"x reaches {peak(self._x):.6g}, and no scale that the core takes brings "
                 f"{self.config.data} to that times --out-scale; lower it, or use "

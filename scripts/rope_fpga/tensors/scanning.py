@@ -19,13 +19,13 @@ def peak(x: Array) -> float:
     return max((float(part.max(initial=0, where=np.isfinite(part))) for part in wide), default=0)
 
 
-def first_bad(x: Array, is_bad: Callable[[Array], Array], name: str = "x") -> str | None:
+def first_bad(x: Array, is_bad: Callable[[Array], Array]) -> str | None:
     """The first bad element's index and value, in words."""
     seen = 0
     for part in _parts(x):
         if (bad := is_bad(part)).any():
             index = np.unravel_index(seen + int(bad.argmax()), x.shape)
-            return f"{name}[{', '.join(map(str, index))}] is {x[index]}"
+            return f"x[{', '.join(map(str, index))}] is {x[index]}"
         seen += len(part)
     return None
 

@@ -1,5 +1,7 @@
 """`run` on cores with other formats, a scale, given angles or a norm, against the formula."""
 
+from pathlib import Path
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -123,7 +125,12 @@ def test_weights_are_given_as_the_checkpoint_stores_them(name, offset):
 @pytest.mark.parametrize(
     ("options", "x", "arguments", "message"),
     [
-        (NORM, np.int16(X * 999), {"weight": WEIGHT}, r"reach only \d of int16's 32767.* --quantize"),
+        (
+            NORM,
+            np.int16(X * 999),
+            {"weight": WEIGHT},
+            r"reach only \d of int16's 32767.* --quantize",
+        ),
         ({"data": "bf16", "out_data": "int8"}, X, {}, r"reach only \d of int8's 127"),
         (STATIC, X, {"out_scale": 1}, "Raise --out-scale"),
         ({"data": "bf16", "out_data": "fp8-e4m3"}, X / 1000, {}, "of fp8-e4m3's 448"),
@@ -178,10 +185,10 @@ def test_floats_leave_room_for_the_gain_in_given_angles():
     ("options", "arguments", "message"),
     [
         (STATIC, {}, "give --out-scale"),
-        ({}, {"out_scale": 2}, "--out-scale is for a core with --quantize static"),
-        (STATIC, {"out_scale": 0}, r"at least 2\^-31 and below 2\^33, not 0"),
+        ({}, {"out_scale": 2}, "--out-scale: only a core with --quantize static"),
+        (STATIC, {"out_scale": 0}, r"--out-scale: .* 2\^-31 to below 2\^33, not 0"),
         (STATIC, {"out_scale": 2.0**33 - 1}, r"below 2\^33"),
-        (STATIC, {"out_scale": np.nan}, "must be a finite number"),
+        (STATIC, {"out_scale": np.nan}, "must be a number"),
         (STATIC, {"out_scale": 999}, "int8's ±127. Lower --out-scale, or pass --allow"),
         (STATIC, {"out_scale": 30, "scale": 99}, "the integers that --scale makes"),
         (STATIC, {"out_scale": 30, "x": X * 1e20}, "no scale that the core takes"),
@@ -193,7 +200,7 @@ def test_floats_leave_room_for_the_gain_in_given_angles():
         (NORM, {}, r"weight is missing: .* weight\[8\]"),
         ({}, {"weight": WEIGHT}, "weight is given, but this core has no norm"),
         (NORM, {"weight": np.ones((2, 8))}, r"weight has shape \[2, 8\]"),
-        (NORM, {"weight": [1e39] * 8}, r"weight\[0\] is 1e\+39"),
+        (NORM, {"weight": [1e39] * 8}, "weight must be finite"),
         (NORM, {"weight": WEIGHT * 1e5, "x": [1] * 8}, "results do not fit int16"),
         (NORM, {"weight": WEIGHT, "scale": 1e20}, "eps is past"),
         (GIVEN, {"cos": COS_SIN["cos"]}, r"sin is missing: .* \[tokens, 4 pairs\]"),
@@ -203,8 +210,8 @@ def test_floats_leave_room_for_the_gain_in_given_angles():
         (GIVEN, COS_SIN | {"sin": np.ones((2, 4))}, r"give \[3, 4\]; .* --heads-first"),
         (GIVEN, COS_SIN | {"sin": np.ones((50, 4))}, r"give sin\[positions\]"),
         (GIVEN, COS_SIN | {"sin": np.ones((2, 3, 4))}, r"sin has shape \[2, 3, 4\]"),
-        (GIVEN, COS_SIN | {"sin": ANGLES * 1.1}, r"sin\[2, 0\] is 2.2, .* ±2"),
-        (GIVEN, COS_SIN | {"sin": ANGLES * np.nan}, r"sin\[0, 0\] is nan"),
+        (GIVEN, COS_SIN | {"sin": ANGLES * 1.1}, "from -2 to 2, but one is 2.2"),
+        (GIVEN, COS_SIN | {"sin": ANGLES * np.nan}, "one is nan"),
     ],
 )
 def test_refusals_name_the_cause(options, arguments, message):
@@ -229,10 +236,10 @@ def test_files_hold_the_operands_and_keep_fp8_exactly(cli, fp8, stored):
     assert (saved["y"].dtype, saved["y"].tolist()) == (np.float32, want.y.astype(float).tolist())
     assert (saved["y_scale"] == want.y_scale).all()
     cli(f"{line} --out-data {fp8} in.safetensors -o y.safetensors")
-    with safe_open("y.safetensors", "numpy") as file, open("y.safetensors", "rb") as raw:  # noqa: PTH123
+    with safe_open("y.safetensors", "numpy") as file:
         assert file.get_slice("y").get_dtype() == stored
         assert (file.get_tensor("y_scale") == want.y_scale).all()
-        assert want.y.tobytes() in raw.read()
+    assert want.y.tobytes() in Path("y.safetensors").read_bytes()
 
 
 def test_a_file_of_one_tensor_cannot_take_a_dynamic_result(refused, tmp_path):
@@ -247,5 +254,5 @@ def test_the_command_takes_a_scale_and_names_what_it_lacks_or_leaves(cli, refuse
     np.savez("in.npz", x=X, weight=WEIGHT)
     done = cli(f"{RUN} --out-data int8 --quantize static --out-scale 30 in.npz -o y.npy")
     assert np.load("y.npy").tolist() == model(STATIC, out_scale=30).tolist()
-    assert "'weight' in in.npz was not used: this core has no norm" in done.stderr
+    assert "'weight' in in.npz was not used: this core has no norm" in done.err
     assert "cos is missing" in refused(f"{RUN} --angles input in.npz -o y.npy")
