@@ -38,7 +38,14 @@ def command(
     """
     with progress(f"Simulating {core.config.spec.name} under cocotb") as report:
         done = simulating.sim(
-            core, out, tokens=tokens, seed=seed, profile=profile, stalls=stalls, out_scale=out_scale, progress=report
+            core,
+            out,
+            tokens=tokens,
+            seed=seed,
+            profile=profile,
+            stalls=stalls,
+            out_scale=out_scale,
+            progress=report,
         )
     print_simulation(core, done)
     if view:

@@ -103,7 +103,7 @@ def test_a_dynamic_core_gives_y_and_its_scale_in_the_units_of_x(options, scale):
 @pytest.mark.parametrize("options", [{}, {"data": "int32"}, {"out_bits": 14, "out_shift": 2}])
 def test_eps_follows_the_scale_and_normalised_floats_keep_their_precision(options, scale):
     x = X / 128  # Its mean square is about eps.
-    with pytest.warns(UserWarning, match=r"multiplied by \d+ to make int.* --norm-eps \d"):
+    with pytest.warns(UserWarning, match=r"multiplied by \S+ to make int.* --norm-eps \d"):
         y = model(NORM | options, x, weight=WEIGHT, scale=scale)
     assert y.dtype == np.float32
     assert_near(y, turned(normed(x)), 2e-3)
