@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rope_hdl.arithmetic import Arithmetic
-from rope_hdl.arithmetic.conversion import Conversion, Quantize
+from rope_hdl.arithmetic.conversion import VECTOR_EXPONENT_BITS, Conversion, Quantize
 from rope_hdl.errors import RopeError
 from rope_hdl.families import Family, find_family
 from rope_hdl.formats import OUTPUT_FORMATS, Coefficients, Format, find_format
@@ -26,7 +26,6 @@ MAX_FOLD = 256
 MAX_USER_BITS = 64
 MAX_TABLE_BITS = 32 << 20
 MIN_ANGLE_BITS = 3
-EXPONENT_BITS = 8  # Of a dynamic scale, in `m_axis_tuser`.
 LEAST_EPS, MOST_EPS = 2.0**-126, 2.0**64
 
 
@@ -126,7 +125,7 @@ class CoreConfig:
     @property
     def output_user_bits(self) -> int:
         """The width of ``m_axis_tuser``. A dynamic scale's exponent is above the user's bits."""
-        return self.user_bits + EXPONENT_BITS * (self.quantize is Quantize.DYNAMIC)
+        return self.user_bits + VECTOR_EXPONENT_BITS * (self.quantize is Quantize.DYNAMIC)
 
     def in_context(self, positions: NDArray[np.int64]) -> NDArray[np.bool_]:
         """Which tokens of ``[axes, tokens]`` are turned. Given angles make positions irrelevant."""
@@ -197,8 +196,8 @@ class CoreConfig:
             raise RopeError(f"tuser can be 0 to {MAX_USER_BITS} bits wide, not {self.user_bits}")
         if self.output_user_bits > MAX_USER_BITS:
             raise RopeError(
-                f"a dynamic scale takes {EXPONENT_BITS} of tuser's {MAX_USER_BITS} bits, so "
-                f"--user-bits can be at most {MAX_USER_BITS - EXPONENT_BITS}"
+                f"a dynamic scale takes {VECTOR_EXPONENT_BITS} of tuser's {MAX_USER_BITS} bits, so "
+                f"--user-bits can be at most {MAX_USER_BITS - VECTOR_EXPONENT_BITS}"
             )
         check_module_name(self.name)
 

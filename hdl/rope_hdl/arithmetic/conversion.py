@@ -7,14 +7,25 @@ from rope_hdl.errors import RopeError
 from rope_hdl.families.family import CoefficientEncoding
 from rope_hdl.formats import Format
 
-__all__ = ["SCALE_GUARD_BITS", "VECTOR_EXPONENTS", "Conversion", "Quantize", "Unpacked"]
+__all__ = [
+    "SCALE_EXPONENTS",
+    "SCALE_GUARD_BITS",
+    "VECTOR_EXPONENTS",
+    "VECTOR_EXPONENT_BITS",
+    "Conversion",
+    "Quantize",
+    "Unpacked",
+]
 
-VECTOR_EXPONENTS = range(-128, 128)  # Those that a dynamic scale can have.
+SCALE_EXPONENTS = range(-31, 33)  # A static scale is from 2^-31 up to, but not including, 2^33.
 SCALE_GUARD_BITS = 5  # Fraction bits that are kept of a rotated integer times a static scale.
+VECTOR_EXPONENT_BITS = 8  # Of a dynamic scale, with the sign.
+VECTOR_EXPONENTS = range(-1 << VECTOR_EXPONENT_BITS - 1, 1 << VECTOR_EXPONENT_BITS - 1)
 
 # A normalised, weighted element is below 2^134. One below 2^-255 counts as zero, since no scale
 # can bring it near any format's smallest step.
 _NORMALISED_EXPONENTS = range(-256, 135)
+_GROWTH = 4  # No rotation raises an exponent by as much.
 _ROUNDING_BITS = 2  # The half step, and whether anything lies below it.
 
 
@@ -101,10 +112,21 @@ class Conversion:
         return self.encoding.fraction_bits if self.quantize is Quantize.STATIC else 0
 
     @property
+    def scale_word_bits(self) -> int:
+        """A static scale inside the core: its fraction, and above that its exponent less 1."""
+        return self.scale_bits and self.scale_bits - 1 + len(SCALE_EXPONENTS).bit_length()
+
+    @property
+    def settings(self) -> dict[str, int]:
+        """The widths of what each vector takes along from its position beat."""
+        weights = dict.fromkeys(("key_weights", "load_weights") * self.normalises, 1)
+        return ({"scale": self.scale_word_bits} if self.scale_bits else {}) | weights
+
+    @property
     def unpacked(self) -> Unpacked:
         """An element before it is aligned, and so after any norm."""
         aligning = self.operand_bits - 1 + _ROUNDING_BITS
-        copying = 0 if self.copies_bits or self.scale_bits else self.result_precision
+        copying = 0 if self.copies_bits or self.scale_bits else self._result_precision
         if self.normalises:
             precision = max(aligning, min(copying, self.input.precision))
             return Unpacked(precision, _NORMALISED_EXPONENTS)
@@ -113,6 +135,22 @@ class Conversion:
         return Unpacked(precision, range(exponents[0] - 1, exponents.stop))
 
     @property
-    def result_precision(self) -> int:
-        """All of a result's significand that its rounding needs."""
+    def copy_precision(self) -> int:
+        """A copied element goes round the rotator jammed to so many bits, or 0 if as it came."""
+        if self.copies_bits:
+            return 0
+        needed = self.operand_bits if self.scale_bits else self._result_precision
+        return min(self.unpacked.precision, needed)
+
+    @property
+    def result(self) -> Unpacked:
+        """An output before its rounding, and before any dynamic scale."""
+        given = self.unpacked.exponents
+        lowest, highest = given[0] - self.operand_bits - self.shift, given[-1] + _GROWTH
+        if self.scale_bits:
+            lowest, highest = lowest + SCALE_EXPONENTS[0], highest + SCALE_EXPONENTS.stop + 1
+        return Unpacked(self._result_precision, range(lowest, highest + 1))
+
+    @property
+    def _result_precision(self) -> int:
         return self.output.precision + _ROUNDING_BITS

@@ -220,6 +220,8 @@ def columns_for(plan: Plan, banks: int, cache_latency: int) -> list[Column]:
     kind = FoldedColumn if folded else FullRateColumn
     lanes = folded_lanes_for(plan.lanes) if folded else lanes_for(plan.lanes)
     return [
-        kind(plan.streams, lanes[n * each :][:each], plan.timing, slots, banks, cache_latency)
+        kind(
+            plan.column_streams, lanes[n * each :][:each], plan.timing, slots, banks, cache_latency
+        )
         for n, slots in enumerate(plan.columns)
     ]

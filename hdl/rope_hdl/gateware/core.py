@@ -21,11 +21,15 @@ __all__ = ["RopeCore", "port_signature"]
 def port_signature(config: CoreConfig) -> wiring.Signature:
     """Every port but the clock and the reset, under its Verilog name."""
     ports: dict[str, wiring.Member] = {}
-    sideband = {"tlast": 1, **({"tuser": config.user_bits} if config.user_bits else {})}
+
+    def data(bits: int, user_bits: int) -> dict[str, int]:
+        return {"tdata": bits, "tlast": 1, **({"tuser": user_bits} if user_bits else {})}
+
     for name, direction, payload in (
         ("s_axis_pos", In, {"tdata": config.position_beat.bits}),
-        ("s_axis", In, {"tdata": config.input_beat_bits, **sideband}),
-        ("m_axis", Out, {"tdata": config.output_beat_bits, **sideband}),
+        *((side.port, In, {"tdata": side.bits}) for side in config.side_streams),
+        ("s_axis", In, data(config.input_beat_bits, config.user_bits)),
+        ("m_axis", Out, data(config.output_beat_bits, config.output_user_bits)),
     ):
         ports |= {f"{name}_tvalid": direction(1), f"{name}_tready": direction(1).flip()}
         ports |= {f"{name}_{field}": direction(width) for field, width in payload.items()}
@@ -45,6 +49,7 @@ class RopeCore(wiring.Component):
     -------
     s_axis_pos_* : the AXI4-Stream of position beats.
     s_axis_*, m_axis_* : the AXI4-Streams of vectors, in and out.
+    s_axis_angle_*, s_axis_weight_* : in the cores that have them, the side streams.
     status_* : the sticky flags, and the input that clears them.
     s_axil_* : in a programmable core, the AXI4-Lite port of its registers.
     """
@@ -88,7 +93,16 @@ class RopeCore(wiring.Component):
             core.clear.eq(self.status_clear.replicate(len(core.clear))),
         ]
         if config.user_bits:
-            m.d.comb += [core.i.p.user.eq(self.s_axis_tuser), self.m_axis_tuser.eq(core.o.p.user)]
+            m.d.comb += core.i.p.user.eq(self.s_axis_tuser)
+        if config.output_user_bits:
+            m.d.comb += self.m_axis_tuser.eq(core.o.p.user)
+        for side in config.side_streams:
+            inner = getattr(core, side.name)
+            m.d.comb += [
+                inner.valid.eq(getattr(self, f"{side.port}_tvalid")),
+                inner.p.eq(getattr(self, f"{side.port}_tdata")),
+                getattr(self, f"{side.port}_tready").eq(inner.ready),
+            ]
         if config.programmable:
             for name, member in AXI_LITE.members.items():
                 inner, outer = getattr(core.bus, name), getattr(self, f"s_axil_{name}")

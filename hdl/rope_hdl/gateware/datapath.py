@@ -6,9 +6,10 @@ from amaranth import Cat, Module, ResetInserter, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from rope_hdl.arithmetic.conversion import VECTOR_EXPONENT_BITS, Quantize
 from rope_hdl.gateware import instances
 from rope_hdl.gateware.angles.row_cache import RowCache
-from rope_hdl.gateware.angles.source import AngleSource
+from rope_hdl.gateware.angles.source import angle_source
 from rope_hdl.gateware.column import columns_for
 from rope_hdl.gateware.control.issuer import VectorIssuer
 from rope_hdl.gateware.control.position_decoder import position_decoder
@@ -17,8 +18,16 @@ from rope_hdl.gateware.control.sequencer import Sequencer
 from rope_hdl.gateware.lib.reset import OwnReset
 from rope_hdl.gateware.programming.axi_lite import AXI_LITE
 from rope_hdl.gateware.programming.register_file import RegisterFile
-from rope_hdl.gateware.signatures import Bundle, Stream, beat_layout, position_layout
+from rope_hdl.gateware.quantiser import DynamicQuantiser
+from rope_hdl.gateware.signatures import (
+    Bundle,
+    Stream,
+    beat_layout,
+    position_layout,
+    side_signatures,
+)
 from rope_hdl.interface.registers import STATUS_BITS
+from rope_hdl.interface.side_streams import ANGLES
 from rope_hdl.plan import Plan
 
 __all__ = ["Datapath"]
@@ -35,12 +44,14 @@ class Datapath(wiring.Component):
                         └─► queue ─► issuer ──┐            ▼
         i ─────────────────────────────► sequencer ─► columns ─► o
 
+    A dynamic scale adds a quantiser after the columns.
     The sequencer and the columns stall with ``o``. The angle source never stalls.
 
     Members
     -------
     positions : the position beats.
     i, o : the vectors' beats, in and out.
+    angle, weight : in the cores that have them, the side streams.
     status : one sticky flag for each of `STATUS_BITS`, which the same bit of ``clear`` lowers.
     bus : in a programmable core, the AXI4-Lite port.
     late_resets : in a large core, copies of the reset one cycle later. The registers at the ports
@@ -65,28 +76,33 @@ class Datapath(wiring.Component):
 
     def __init__(self, plan: Plan) -> None:
         self.plan, streams, timing = plan, plan.streams, plan.timing
-        self._source = AngleSource(plan.angles)
+        self._source = angle_source(plan.angles)
         banks = plan.banks(self._source.latency)
         self._decoder = position_decoder(plan.widths, banks, timing)
+        settings = streams.settings
         commands = plan.queue_depth(self._source.latency)
-        self._queue = CommandQueue(plan.family, commands, timing.position_cycles)
-        self._issuer = VectorIssuer(banks, timing.issue_cycles)
+        self._queue = CommandQueue(plan.family, commands, timing.position_cycles, settings)
+        self._issuer = VectorIssuer(banks, timing.issue_cycles, settings)
         self._cache = RowCache(plan.angles, streams, plan.slots.row, banks, len(plan.columns))
         self._sequencer = Sequencer(streams, banks, timing.fanout_cycles)
         self._columns = columns_for(plan, banks, self._cache.latency)
+        dynamic = plan.widths.conversion.quantize is Quantize.DYNAMIC
+        self._quantiser = DynamicQuantiser(plan) if dynamic else None
 
-        self.latency = self._columns[0].latency
+        stages = (self._columns[0], self._quantiser)
+        self.latency = sum(stage.latency for stage in stages if stage)
         row = self._decoder.latency + 1 + self._source.latency + RowCache.write_latency
         self.cold_latency = row + self._issuer.latency + streams.fold + self.latency
 
-        def beats(element_bits: int) -> stream.Signature:
-            return stream.Signature(beat_layout(element_bits, streams.lanes, streams.user_bits))
+        def beats(element_bits: int, user_bits: int) -> stream.Signature:
+            return stream.Signature(beat_layout(element_bits, streams.lanes, user_bits))
 
-        regions = _COLUMNS + len(self._columns)
+        regions = _COLUMNS + len(self._columns) + dynamic
         super().__init__({
             "positions": In(stream.Signature(position_layout(plan.widths))),
-            "i": In(beats(streams.input_format.bits)),
-            "o": Out(beats(streams.output_format.bits)),
+            "i": In(beats(streams.input_format.bits, streams.user_bits)),
+            "o": Out(beats(streams.output_format.bits, streams.user_bits + dynamic * VECTOR_EXPONENT_BITS)),
+            **side_signatures(plan.side_streams),
             "status": Out(len(STATUS_BITS)),
             "clear": In(len(STATUS_BITS)),
             **({"bus": In(AXI_LITE)} if plan.widths.programmable else {}),
@@ -102,7 +118,8 @@ class Datapath(wiring.Component):
         clear = self.clear
         if self.plan.widths.programmable:
             clear |= self._connect_registers(m).clear
-        saturated = Cat(column.saturated for column in self._columns).any()
+        rounding: list[Any] = [self._quantiser] if self._quantiser else self._columns
+        saturated = Cat(block.saturated for block in rounding).any()
         events = Cat(saturated, self._sequencer.bad, self._sequencer.short)
         m.d.sync += self.status.eq(events | self.status & ~clear)
         return ResetInserter(self.late_resets[_PORTS])(m) if self.plan.timing.late_reset else m
@@ -128,6 +145,8 @@ class Datapath(wiring.Component):
 
         if not self.plan.widths.programmable:  # Otherwise they pass through the register file.
             wiring.connect(m, wiring.flipped(self.positions), decoder.i)
+        if self.plan.widths.angles_given:
+            wiring.connect(m, wiring.flipped(getattr(self, ANGLES)), source.given)
         wiring.connect(m, decoder.rows, source.i)
         wiring.connect(m, decoder.commands, queue.i)
         wiring.connect(m, queue.o, issuer.i)
@@ -143,6 +162,10 @@ class Datapath(wiring.Component):
         sequencer = self._sequencer
         m.submodules.sequencer = self._late(sequencer, sequencer.ready)
         first, i, o = self._columns[0], self.i, self.o  # The other columns keep in step with it.
+        if quantiser := self._quantiser:
+            m.submodules.quantiser = self._late(quantiser, quantiser.valid_register, region=-1)
+            wiring.connect(m, quantiser.o, wiring.flipped(o))
+            o = quantiser.i
         for n, column in enumerate(self._columns):
             block = self._late(column, first.valid_register, region=_COLUMNS + n)
             m.submodules[f"{instances.COLUMN}{n}"] = block

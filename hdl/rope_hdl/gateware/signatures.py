@@ -5,6 +5,7 @@ stages all move or all stop, under a common enable ``en``. A *push* port gives o
 only after it has seen that there is room.
 """
 
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 from amaranth import Format, Shape, Value, signed, unsigned
@@ -13,20 +14,24 @@ from amaranth.lib.wiring import In, Out
 
 from rope_hdl.arithmetic import Arithmetic
 from rope_hdl.interface.position_beat import MAX_VECTORS, PositionLayout
+from rope_hdl.interface.side_streams import SideStream
+from rope_hdl.plan import StreamPlan
 
 __all__ = [
-    "COMMAND",
-    "COMMAND_PUSH",
     "Bundle",
     "Flow",
     "Push",
+    "Settings",
     "Stream",
     "beat_layout",
     "coefficient_shape",
+    "command_layout",
+    "command_push",
     "flow",
     "grant_stream",
     "position_layout",
     "row_key",
+    "side_signatures",
     "tag_layout",
 ]
 
@@ -35,14 +40,8 @@ Stream: TypeAlias = Any
 Flow: TypeAlias = Any
 Push: TypeAlias = Any
 Bundle: TypeAlias = Any  # Wires with no handshake.
+Settings: TypeAlias = Mapping[str, int]  # See `Conversion.settings`.
 _Layout: TypeAlias = Any  # A `data.StructLayout`, which type checkers do not take for a shape.
-
-# A command is what the data side needs to know about one position. `single` is `vectors == 1`,
-# and `new_row` says that the position's coefficients are in the row cache's next bank.
-COMMAND: _Layout = data.StructLayout(
-    {"vectors": MAX_VECTORS.bit_length(), "single": 1, "new_row": 1, "bypass": 1, "bad": 1}
-)
-COMMAND_PUSH = wiring.Signature({"room": In(1), "push": Out(1), "command": Out(COMMAND)})
 
 
 class _Array(data.ArrayLayout):
@@ -67,22 +66,44 @@ def beat_layout(element_bits: int, lanes: int, user_bits: int) -> _Layout:
     return data.StructLayout({"elements": elements, "last": 1, "user": user_bits})
 
 
+def side_signatures(streams: Iterable[SideStream]) -> dict[str, wiring.Member]:
+    """A member for each side stream, under its name. The payload is its ``tdata``."""
+    return {each.name: In(stream.Signature(each.bits)) for each in streams}
+
+
 def row_key(widths: Arithmetic) -> _Layout:
     """All that a row of coefficients depends on."""
     positions = _Array(signed(widths.position_bits), widths.spec.axes)
     return data.StructLayout({"positions": positions, "profile": range(len(widths.spec.profiles))})
 
 
-def grant_stream(banks: int) -> stream.Signature:
+def command_layout(settings: Settings) -> _Layout:
+    """What the data side needs to know about one position.
+
+    ``single`` is ``vectors == 1``, and ``new_row`` says that the position's coefficients are in the
+    row cache's next bank.
+    """
+    flags = dict.fromkeys(("single", "new_row", "bypass", "bad"), 1)
+    return data.StructLayout({"vectors": MAX_VECTORS.bit_length(), **flags, **settings})
+
+
+def command_push(settings: Settings) -> wiring.Signature:
+    command = command_layout(settings)
+    return wiring.Signature({"room": In(1), "push": Out(1), "command": Out(command)})
+
+
+def grant_stream(banks: int, settings: Settings) -> stream.Signature:
     """A grant lets one vector enter. Its row is in ``bank``, unless it is copied or zeroed."""
-    grant: _Layout = data.StructLayout({"bank": range(banks), "bypass": 1, "bad": 1})
+    grant: _Layout = data.StructLayout({"bank": range(banks), "bypass": 1, "bad": 1, **settings})
     return stream.Signature(grant)
 
 
-def tag_layout(user_bits: int, banks: int | None = None) -> _Layout:
-    """What travels beside a beat: its sideband, whether to copy it, and its row cache bank."""
-    fields: dict[str, Any] = {"last": 1, "user": user_bits, "copy": 1}
-    return data.StructLayout(fields if banks is None else {**fields, "bank": range(banks)})
+def tag_layout(streams: StreamPlan, banks: int | None = None) -> _Layout:
+    """What travels beside a beat: its sideband, and whether to copy it. Until it has been rotated,
+    it also has its row cache bank and its vector's settings."""
+    fields: dict[str, Any] = {"last": 1, "user": streams.user_bits, "copy": 1}
+    unused = {} if banks is None else {"bank": range(banks), **streams.settings}
+    return data.StructLayout(fields | unused)
 
 
 def coefficient_shape(widths: Arithmetic) -> Shape:

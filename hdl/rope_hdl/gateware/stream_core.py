@@ -9,7 +9,13 @@ from amaranth.lib.wiring import In, Out
 from rope_hdl.config import CoreConfig
 from rope_hdl.gateware.core import RopeCore
 from rope_hdl.gateware.programming.axi_lite import AXI_LITE
-from rope_hdl.gateware.signatures import Bundle, Stream, beat_layout, position_layout
+from rope_hdl.gateware.signatures import (
+    Bundle,
+    Stream,
+    beat_layout,
+    position_layout,
+    side_signatures,
+)
 from rope_hdl.interface.registers import STATUS_BITS
 
 __all__ = ["Layouts", "StreamCore"]
@@ -26,8 +32,10 @@ class Layouts(NamedTuple):
 
     @classmethod
     def of(cls, config: CoreConfig) -> "Layouts":
-        formats = (config.input_format, config.output_format)
-        beats = (beat_layout(fmt.bits, config.lanes, config.user_bits) for fmt in formats)
+        beats = (
+            beat_layout(config.input_format.bits, config.lanes, config.user_bits),
+            beat_layout(config.output_format.bits, config.lanes, config.output_user_bits),
+        )
         return cls(position_layout(config.arithmetic), *beats)
 
 
@@ -40,6 +48,7 @@ class StreamCore(wiring.Component):
     -------
     positions : the position beats.
     i, o : the vectors' beats, in and out.
+    angle, weight : in the cores that have them, the side streams, whose payload is ``tdata``.
     status, clear : the sticky flags by name, and the input that clears them.
     bus : in a programmable core, the AXI4-Lite port of its registers.
     """
@@ -57,6 +66,7 @@ class StreamCore(wiring.Component):
             "positions": In(stream.Signature(layouts.position)),
             "i": In(stream.Signature(layouts.input)),
             "o": Out(stream.Signature(layouts.output)),
+            **side_signatures(config.side_streams),
             "status": Out(_STATUS),
             "clear": In(1),
             **({"bus": In(AXI_LITE)} if config.programmable else {}),
@@ -71,7 +81,14 @@ class StreamCore(wiring.Component):
             "status_clear": self.clear,
             **{f"status_{name}": self.status[name] for name in STATUS_BITS},
         }
-        for prefix, each in (("s_axis_pos", self.positions), ("s_axis", i), ("m_axis", o)):
+        sides = {side.port: getattr(self, side.name) for side in config.side_streams}
+        own |= {f"{prefix}_tdata": each.p for prefix, each in sides.items()}
+        for prefix, each in {
+            "s_axis_pos": self.positions,
+            "s_axis": i,
+            "m_axis": o,
+            **sides,
+        }.items():
             own |= {f"{prefix}_tvalid": each.valid, f"{prefix}_tready": each.ready}
         for prefix, each in (("s_axis", i), ("m_axis", o)):
             own |= {f"{prefix}_tlast": each.p.last, f"{prefix}_tuser": each.p.user}

@@ -5,12 +5,12 @@ from itertools import accumulate
 from typing import NamedTuple, Self
 
 from rope_hdl.arithmetic import Arithmetic
+from rope_hdl.arithmetic.conversion import SCALE_EXPONENTS
 
 __all__ = ["MAX_VECTORS", "SCALE_EXPONENTS", "Field", "PositionLayout"]
 
 _VECTOR_BITS = 16
 MAX_VECTORS = (1 << _VECTOR_BITS) - 1  # To one position.
-SCALE_EXPONENTS = range(-31, 33)  # A scale is from 2^-31 up to, but not including, 2^33.
 
 
 class Field(NamedTuple):

@@ -1,11 +1,21 @@
 """How a product that has time to spare is cut into digits, one for each cycle."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from rope_hdl.families import Family
 from rope_hdl.plan.tiles import ProductSize, dsp_tiles
 
-__all__ = ["SerialPlan", "serial_plans"]
+__all__ = ["Demand", "SerialPlan", "serial_plans"]
+
+
+class Demand(NamedTuple):
+    """So many multipliers of one size, each of which has ``interval`` cycles for a product."""
+
+    size: ProductSize
+    number: int
+    interval: int
+    takes_dsps: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,9 +39,10 @@ class SerialPlan:
         return self.digits + (self.digits > 1)
 
 
-def serial_plans(family: Family, size: ProductSize, interval: int) -> list[SerialPlan]:
-    """The cheapest way to make one product in ``interval`` cycles with no DSP block, with one, and
-    so on, up to as many as are of use."""
+def serial_plans(family: Family, demand: Demand) -> list[SerialPlan]:
+    """The cheapest way to make one of these multipliers with no DSP block, with one, and so on, up
+    to as many as are of use."""
+    size, _, interval, takes_dsps = demand
 
     def cut(unit: int, dsps: int) -> SerialPlan:
         units = -(-size.b // unit)
@@ -41,5 +52,5 @@ def serial_plans(family: Family, size: ProductSize, interval: int) -> list[Seria
     # A digit takes the block's wider port if the other operand can do without it.
     (narrow, wide), spare = family.dsp.ports, family.dsp.signed_only
     block = (wide if size.a + (spare and not size.signs[0]) <= narrow else narrow) - spare
-    most = 0 if family.dsp.lanes_only else len(dsp_tiles(family, cut(block, 0).digit_product))
+    most = len(dsp_tiles(family, cut(block, 0).digit_product)) if takes_dsps else 0
     return [cut(1, 0), *(cut(block, dsps) for dsps in range(1, most + 1))]

@@ -1,10 +1,13 @@
 """What a lane multiplies, and how many DSP blocks it can use for that."""
 
 from rope_hdl.config import CoreConfig
+from rope_hdl.plan.digits import Demand
 from rope_hdl.plan.folding import folding
 from rope_hdl.plan.tiles import ProductSize, dsp_tiles
 
-__all__ = ["lane_options", "lane_products"]
+__all__ = ["SCALES", "lane_options", "lane_products", "scale_products"]
+
+SCALES = "scales"
 
 
 def lane_products(config: CoreConfig) -> list[ProductSize]:
@@ -18,6 +21,17 @@ def lane_products(config: CoreConfig) -> list[ProductSize]:
     elements = [element + 1, element + 1, element] if config.multipliers == 3 else [element] * 4
     signs = True, not widths.encoding.sign_magnitude
     return [ProductSize(bits, coefficient, signs=signs) for bits in elements]
+
+
+def scale_products(config: CoreConfig) -> dict[str, Demand]:
+    """Each output's magnitude times a static scale. A folded lane makes its two in turn."""
+    widths, folded = config.arithmetic, folding(config)
+    if not widths.conversion.scale_bits:
+        return {}
+    size = ProductSize(widths.rotated_bits - 1, widths.conversion.scale_bits)
+    if not folded:
+        return {SCALES: Demand(size, 2 * config.lanes, 1)}
+    return {SCALES: Demand(size, config.lanes, folded.output_steps, not folded.bit_serial)}
 
 
 def lane_options(config: CoreConfig) -> dict[int, int]:

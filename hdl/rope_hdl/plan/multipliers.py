@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from rope_hdl.arithmetic import Arithmetic, tables
 from rope_hdl.config import Angles, CoreConfig
 from rope_hdl.families import Family
-from rope_hdl.plan.digits import SerialPlan, serial_plans
-from rope_hdl.plan.lane_products import lane_options
+from rope_hdl.plan.digits import Demand, SerialPlan, serial_plans
+from rope_hdl.plan.lane_products import lane_options, scale_products
 from rope_hdl.plan.row_schedule import RowSchedule
 from rope_hdl.plan.tiles import ProductSize, dsp_tiles
 
@@ -36,6 +36,7 @@ class Multipliers:
 
     lanes: Sequence[int]  # Each lane's blocks.
     source: SourceProducts
+    stages: Mapping[str, Sequence[SerialPlan]]  # Those of any scale and any norm, by kind.
     dsps: int  # All the blocks that are used.
     logic_area: int  # One-bit products that are left to logic. Each takes about one LUT.
 
@@ -49,24 +50,28 @@ def multipliers(config: CoreConfig, schedule: RowSchedule, columns: int) -> Mult
         "slopes": (_slope_size, schedule.outputs * computes, schedule.output_interval),
         "gains": (_gain_size, schedule.outputs * widths.multiplies_gain, schedule.output_interval),
     }
-    ways = {
-        kind: serial_plans(family, size(widths), interval)
+    demands = {
+        kind: Demand(size(widths), count, interval, not family.dsp.lanes_only)
         for kind, (size, count, interval) in kinds.items()
         if count
     }
-    products = [kind for kind, (_, count, _) in kinds.items() for _ in range(count)]
+    stages = scale_products(config)
+    demands |= stages
+    ways = {kind: serial_plans(family, demand) for kind, demand in demands.items()}
+    products = [kind for kind, demand in demands.items() for _ in range(demand.number)]
     areas = {kind: {way.dsps: _logic_area(family, way) for way in ways[kind]} for kind in ways}
     options = [lane_options(config)] * config.lanes + [areas[kind] for kind in products]
 
     shares = _cheapest(options, config.dsps)
-    source: dict[str, list[SerialPlan]] = {kind: [] for kind in kinds}
+    chosen: dict[str, list[SerialPlan]] = {kind: [] for kind in (*kinds, *stages)}
     for kind, share in zip(products, shares[config.lanes :], strict=True):
-        source[kind].append(ways[kind][share])
+        chosen[kind].append(ways[kind][share])
     lanes = sorted(shares[: config.lanes], reverse=True)
     return Multipliers(
         # They are dealt round the columns, so that each column needs about as many.
         lanes=[share for column in range(columns) for share in lanes[column::columns]],
-        source=SourceProducts(**source),
+        source=SourceProducts(**{kind: chosen[kind] for kind in kinds}),
+        stages={kind: chosen[kind] for kind in stages},
         dsps=sum(shares),
         logic_area=sum(option[share] for option, share in zip(options, shares, strict=True)),
     )

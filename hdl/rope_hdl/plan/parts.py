@@ -1,13 +1,18 @@
 """All that follows from a configuration, derived once."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 from rope_hdl.arithmetic import Arithmetic
+from rope_hdl.arithmetic.conversion import Quantize, Unpacked
 from rope_hdl.config import Angles, CoreConfig
 from rope_hdl.families import Family
 from rope_hdl.formats import Coefficients, Format
+from rope_hdl.interface.side_streams import SideStream
+from rope_hdl.plan.digits import SerialPlan
 from rope_hdl.plan.folding import Folding, folding
+from rope_hdl.plan.lane_products import SCALES
 from rope_hdl.plan.multipliers import Multipliers, SourceProducts, multipliers
 from rope_hdl.plan.row_schedule import RowSchedule, row_schedule
 from rope_hdl.plan.slots import Slots, slots
@@ -25,12 +30,13 @@ _LEAST_COMMANDS = 4  # With this many queued, the next position is seen past tho
 class StreamPlan:
     """The data streams. A *beat* is one transfer, which holds two elements for each lane."""
 
-    input_format: Format
-    output_format: Format
+    input_format: Format | Unpacked
+    output_format: Format | Unpacked
     lanes: int
     beats: int  # In a vector.
     fold: int  # Cycles that a beat takes.
     user_bits: int
+    settings: Mapping[str, int]  # The widths of what each vector takes from its position beat.
 
     @property
     def vector_cycles(self) -> int:
@@ -43,12 +49,13 @@ class LanePlan:
 
     family: Family
     widths: Arithmetic
-    input_format: Format
-    output_format: Format
+    input_format: Format | Unpacked
+    output_format: Format | Unpacked
     multipliers: int
     fold: int
     folding: Folding | None
     dsps: int  # Its share of the DSP blocks: one of `lane_options`.
+    scales: Sequence[SerialPlan]  # Its products by a static scale.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +87,9 @@ class Plan:
 
     family: Family
     widths: Arithmetic
-    streams: StreamPlan
+    streams: StreamPlan  # At the ports.
+    column_streams: StreamPlan  # After any norm, and before any dynamic scale.
+    side_streams: list[SideStream]
     lanes: list[LanePlan]  # They differ only in their DSP blocks.
     angles: AnglePlan
     multipliers: Multipliers
@@ -91,7 +100,7 @@ class Plan:
     @classmethod
     def of(cls, config: CoreConfig) -> Self:
         family, widths, order = config.family, config.arithmetic, slots(config.spec, config.lanes)
-        formats = {"input_format": config.input_format, "output_format": config.output_format}
+        streams, inner = _streams(config)
         columns, schedule = order.columns(), row_schedule(config, order)
         budget = multipliers(config, schedule, len(columns))
         if schedule.interval > 1:  # The source runs as fast as products of that size allow.
@@ -100,24 +109,22 @@ class Plan:
         return cls(
             family=family,
             widths=widths,
-            streams=StreamPlan(
-                **formats,
-                lanes=config.lanes,
-                beats=config.beats,
-                fold=config.fold,
-                user_bits=config.user_bits,
-            ),
+            streams=streams,
+            column_streams=inner,
+            side_streams=config.side_streams,
             lanes=[
                 LanePlan(
-                    **formats,
+                    input_format=inner.input_format,
+                    output_format=inner.output_format,
                     family=family,
                     widths=widths,
                     multipliers=config.multipliers,
                     fold=config.fold,
                     folding=folding(config),
                     dsps=dsps,
+                    scales=budget.stages.get(SCALES, [])[n :: config.lanes],
                 )
-                for dsps in budget.lanes
+                for n, dsps in enumerate(budget.lanes)
             ],
             angles=AnglePlan(
                 family=family,
@@ -163,3 +170,23 @@ class Plan:
     def banks(self, source_latency: int) -> int:
         """How many rows the row cache holds: those on order and the one in use, rounded up."""
         return 1 << self.rows_ahead(source_latency).bit_length()
+
+
+def _streams(config: CoreConfig) -> tuple[StreamPlan, StreamPlan]:
+    """The streams at the core's ports, and at its columns."""
+    conversion = config.conversion
+    inner = outer = StreamPlan(
+        input_format=config.input_format,
+        output_format=config.output_format,
+        lanes=config.lanes,
+        beats=config.beats,
+        fold=config.fold,
+        user_bits=config.user_bits,
+        settings=conversion.settings,
+    )
+    if conversion.normalises:
+        scale = {name: bits for name, bits in outer.settings.items() if name == "scale"}
+        inner = replace(inner, input_format=conversion.unpacked, settings=scale)
+    if conversion.quantize is Quantize.DYNAMIC:
+        inner = replace(inner, output_format=conversion.result)
+    return outer, inner

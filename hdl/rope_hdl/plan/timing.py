@@ -12,7 +12,6 @@ FLAGS_A_CYCLE = 4  # How many lanes' saturation flags one level of LUTs can comb
 
 _PIPELINED_POSITION_CYCLES = 4
 _MOST_LANES_ON_ONE_RESET, _MOST_LANES_IN_ONE_REGION = 4, 8
-_PLAIN_INPUT_BITS = 16
 _COUNTER_PART, _WHOLE_COUNTER = 11, 64
 
 
@@ -64,6 +63,4 @@ def timing(config: CoreConfig, columns: int) -> Timing:
 
 def _has_plain_lanes(config: CoreConfig) -> bool:
     """Whether the lanes only turn short integers into integers, and so take little logic."""
-    formats = config.input_format, config.output_format
-    integers = all(isinstance(each, IntegerFormat) for each in formats)
-    return integers and config.input_format.bits <= _PLAIN_INPUT_BITS
+    return config.conversion.direct and isinstance(config.input_format, IntegerFormat)

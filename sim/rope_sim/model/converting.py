@@ -47,8 +47,12 @@ def copied(config: CoreConfig, x: NDArray[Any], scale: float) -> Floats:
     conversion, x = config.conversion, x.astype(np.float64)
     if not conversion.scale_bits:
         return x * 2.0**-conversion.shift
+    # The element starts at the top of the word that holds a rotated magnitude.
     unit = binade(x) * 2.0 ** (1 - conversion.operand_bits)
-    return np.where(np.isfinite(x), _scaled(config, jammed(x / unit), unit, scale), x)
+    spare = 2.0 ** (config.arithmetic.rotated_bits - 1 - conversion.operand_bits)
+    return np.where(
+        np.isfinite(x), _scaled(config, jammed(x / unit) * spare, unit / spare, scale), x
+    )
 
 
 def jammed(x: Floats) -> Floats:

@@ -15,7 +15,7 @@ __all__ = ["InputStage", "control_signature"]
 
 def control_signature(streams: StreamPlan, banks: int) -> wiring.Signature:
     """Whether a beat is ``valid``, whether to ``zero`` its elements, and its ``tag``."""
-    tag = tag_layout(streams.user_bits, banks)
+    tag = tag_layout(streams, banks)
     return wiring.Signature({"valid": Out(1), "zero": Out(1), "tag": Out(tag)})
 
 
@@ -44,7 +44,7 @@ class InputStage(wiring.Component):
             "en": In(1, init=1),
             "elements": In(element).array(2 * lanes),
             "control": In(control_signature(streams, banks)),
-            "o": Out(flow(element, 2 * lanes, tag_layout(streams.user_bits, banks))),
+            "o": Out(flow(element, 2 * lanes, tag_layout(streams, banks))),
         })  # fmt: skip
 
     def elaborate(self, platform: Any) -> Module:

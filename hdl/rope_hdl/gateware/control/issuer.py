@@ -6,9 +6,10 @@ from amaranth import Const, Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from rope_hdl.gateware.control.settings import held_setting
 from rope_hdl.gateware.lib.logic import load_or_count
 from rope_hdl.gateware.lib.pipeline import Pipeline
-from rope_hdl.gateware.signatures import COMMAND, Stream, grant_stream
+from rope_hdl.gateware.signatures import Settings, Stream, command_layout, grant_stream
 
 __all__ = ["VectorIssuer"]
 
@@ -30,12 +31,12 @@ class VectorIssuer(wiring.Component):
     o: Stream
     filling: Signal
 
-    def __init__(self, banks: int, issue_cycles: int) -> None:
-        self._issue_cycles = issue_cycles
+    def __init__(self, banks: int, issue_cycles: int, settings: Settings) -> None:
+        self._issue_cycles, self._settings = issue_cycles, settings
         self.latency = 1 + issue_cycles
         super().__init__({
-            "i": In(stream.Signature(COMMAND)),
-            "o": Out(grant_stream(banks)),
+            "i": In(stream.Signature(command_layout(settings))),
+            "o": Out(grant_stream(banks, settings)),
             "filling": In(range(banks), init=1),
         })  # fmt: skip
 
@@ -79,4 +80,8 @@ class VectorIssuer(wiring.Component):
             ]
         with m.Elif(o.ready):
             m.d.sync += o.valid.eq(0)
+        for name in self._settings:
+            held = held_setting(m, name, i.p[name], loading, room)
+            with m.If(room):
+                m.d.sync += o.p[name].eq(held)
         return m

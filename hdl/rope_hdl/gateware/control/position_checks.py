@@ -2,15 +2,16 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Signal, Value
+from amaranth import Cat, Const, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from rope_hdl.arithmetic import Arithmetic
 from rope_hdl.gateware.control.position_counter import held_signature
+from rope_hdl.gateware.control.settings import scale_is_bad, scale_word
 from rope_hdl.gateware.lib.logic import at_least
 from rope_hdl.gateware.lib.pipeline import Pipeline
-from rope_hdl.gateware.signatures import COMMAND, Bundle, row_key
+from rope_hdl.gateware.signatures import Bundle, command_layout, row_key
 
 __all__ = ["PositionChecks"]
 
@@ -49,7 +50,7 @@ class PositionChecks(wiring.Component):
             "last_key": In(row_key(widths)),
             "cached": In(1),
             "key": Out(row_key(widths)),
-            "command": Out(COMMAND),
+            "command": Out(command_layout(widths.conversion.settings)),
             "has_vectors": Out(1),
             "finishes_beat": Out(1),
         })  # fmt: skip
@@ -81,14 +82,24 @@ class PositionChecks(wiring.Component):
         several = stage("several_vectors", held.vectors[1:].any())
 
         any_vectors, faulty = several | held.vectors[0], Cat(faults).any()
-        turns = any_vectors & ~held.bypass & ~faulty
+        stale = changes.any() | ~self.cached
+        if self._widths.angles_given:  # Each position has a row of its own, whatever its number.
+            faulty, stale = Const(0), Const(1)
+        turns, bad = any_vectors & ~held.bypass & ~faulty, faulty & ~held.bypass
+
+        conversion = self._widths.conversion
+        settings = {name: getattr(held, name) for name in conversion.settings}
+        if conversion.scale_bits:
+            bad |= stage("bad_scale", scale_is_bad(held.scale))
+            settings["scale"] = stage("scale", scale_word(held.scale, conversion.scale_bits))
         m.d.comb += [
             self.has_vectors.eq(stage("any_vectors", any_vectors)),
             self.finishes_beat.eq(stage("last_position", ~any_vectors | self.exhausted)),
             self.command.vectors.eq(held.vectors),
             self.command.single.eq(~several),
-            self.command.new_row.eq(stage("new_row", turns & (changes.any() | ~self.cached))),
+            self.command.new_row.eq(stage("new_row", turns & stale)),
             self.command.bypass.eq(held.bypass),
-            self.command.bad.eq(stage("bad", faulty & ~held.bypass)),
+            self.command.bad.eq(stage("bad", bad)),
+            *(self.command[name].eq(value) for name, value in settings.items()),
         ]
         return m

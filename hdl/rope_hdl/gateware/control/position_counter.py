@@ -7,11 +7,16 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from rope_hdl.arithmetic import Arithmetic
+from rope_hdl.gateware.control.settings import held_setting
 from rope_hdl.gateware.lib.logic import load_or_count
 from rope_hdl.gateware.lib.pipeline import Pipeline
 from rope_hdl.gateware.signatures import Bundle, position_layout
 
 __all__ = ["PositionCounter", "held_signature"]
+
+
+def _steady_fields(widths: Arithmetic) -> list[str]:
+    return ["vectors", "profile", "bypass", *widths.conversion.settings]
 
 
 def held_signature(widths: Arithmetic) -> wiring.Signature:
@@ -20,7 +25,7 @@ def held_signature(widths: Arithmetic) -> wiring.Signature:
     beat = position_layout(widths)
     return wiring.Signature({
         "positions": Out(signed(beat["position"].width + 1)).array(widths.spec.axes),
-        **{name: Out(beat[name].shape) for name in ("vectors", "profile", "bypass")},
+        **{name: Out(beat[name].shape) for name in _steady_fields(widths)},
     })  # fmt: skip
 
 
@@ -47,6 +52,7 @@ class PositionCounter(wiring.Component):
 
     def __init__(self, widths: Arithmetic, stage_cycles: int, part_bits: int) -> None:
         self._stage_cycles, self._part_bits = stage_cycles, part_bits
+        self._fields = _steady_fields(widths)
         super().__init__({
             "beat": In(position_layout(widths)),
             "load": In(1),
@@ -58,8 +64,10 @@ class PositionCounter(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         beat, held = self.beat, self.held
-        for name in ("vectors", "profile", "bypass"):
-            m.d.comb += getattr(held, name).eq(Pipeline(m, self.load).reg(name, beat[name]))
+        for name in self._fields:
+            m.d.comb += getattr(held, name).eq(
+                held_setting(m, name, beat[name], self.load, self.step)
+            )
 
         _, parts_at_zero = self._counter(m, "further", beat.further, down=True)
         m.d.comb += self.exhausted.eq(parts_at_zero.all())

@@ -11,7 +11,7 @@ from rope_hdl.gateware.control.position_checks import PositionChecks
 from rope_hdl.gateware.control.position_counter import PositionCounter
 from rope_hdl.gateware.lib.pipeline import Pipeline
 from rope_hdl.gateware.lib.skid import SkidBuffer
-from rope_hdl.gateware.signatures import COMMAND_PUSH, Push, Stream, position_layout, row_key
+from rope_hdl.gateware.signatures import Push, Stream, command_push, position_layout, row_key
 from rope_hdl.plan.timing import Timing
 
 __all__ = ["PositionDecoder", "position_decoder"]
@@ -51,7 +51,7 @@ class PositionDecoder(wiring.Component):
         self._checks = PositionChecks(widths, self._stage_cycles)
         super().__init__({
             "i": In(stream.Signature(position_layout(widths))),
-            "commands": Out(COMMAND_PUSH),
+            "commands": Out(command_push(widths.conversion.settings)),
             "rows": Out(stream.Signature(row_key(widths))),
             "reading": In(range(banks)),
             "next_bank": Out(range(banks), init=1),

@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from rope_hdl.families import Family
 from rope_hdl.gateware.lib.pipeline import Pipeline
 from rope_hdl.gateware.lib.ram import tiling
-from rope_hdl.gateware.signatures import COMMAND, COMMAND_PUSH, Push, Stream
+from rope_hdl.gateware.signatures import Push, Settings, Stream, command_layout, command_push
 
 __all__ = ["CommandQueue"]
 
@@ -31,20 +31,21 @@ class CommandQueue(wiring.Component):
     i: Push
     o: Stream
 
-    def __init__(self, family: Family, depth: int, push_cycles: int) -> None:
+    def __init__(self, family: Family, depth: int, push_cycles: int, settings: Settings) -> None:
+        command = command_layout(settings)
         self._push_cycles = push_cycles
         self._depth = depth if depth <= _SHORT else max(depth, 2 * _SHORT)
         # Where LUTs cannot be RAM, synthesis puts a FIFO of eight or more into block RAM.
         in_blocks = not family.ram.has_lut_ram and depth > _SHORT
-        self.rams = tiling(family, COMMAND.size, self._depth).blocks if in_blocks else 0
-        super().__init__({"i": In(COMMAND_PUSH), "o": Out(stream.Signature(COMMAND))})
+        self.rams = tiling(family, command.size, self._depth).blocks if in_blocks else 0
+        super().__init__({"i": In(command_push(settings)), "o": Out(stream.Signature(command))})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         i, o = self.i, self.o
         if self._depth > _SHORT:
             m.submodules.fifo = queue = fifo.SyncFIFOBuffered(
-                width=COMMAND.size, depth=self._depth + 1
+                width=o.p.shape().size, depth=self._depth + 1
             )
             room = queue.w_rdy
             if self._push_cycles > 1:  # There is then time to register the test of the level.

@@ -41,11 +41,11 @@ class Sequencer(wiring.Component):
     bad: Signal
 
     def __init__(self, streams: StreamPlan, banks: int, fanout_cycles: int) -> None:
-        self._beats, self._fanout = streams.beats, fanout_cycles
+        self._beats, self._fanout, self._settings = streams.beats, fanout_cycles, streams.settings
         super().__init__({
             "en": In(1, init=1),
             "en_next": In(1, init=1),
-            "grants": In(grant_stream(banks)),
+            "grants": In(grant_stream(banks, streams.settings)),
             "valid": In(1),
             "ready": Out(1),
             "last": In(1),
@@ -79,7 +79,8 @@ class Sequencer(wiring.Component):
         ]
 
         user, copy = Mux(padding, 0, self.user)[: len(self.user)], grant.bypass | grant.bad
-        tag = Cat(final_beat & (padding | self.last), user, copy, grant.bank)
+        settings = [grant[name] for name in self._settings]
+        tag = Cat(final_beat & (padding | self.last), user, copy, grant.bank, *settings)
         m.d.comb += [
             self.o.valid.eq(pipe.delay("advanced", advance, self._fanout, reset=True)),
             self.o.zero.eq(pipe.delay("zero", padding | grant.bad, self._fanout)),

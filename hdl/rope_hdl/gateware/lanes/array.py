@@ -21,11 +21,11 @@ __all__ = ["RotationArray", "array_members", "saturation_pulse"]
 
 def array_members(streams: StreamPlan, plan: LanePlan, lanes: int, banks: int) -> dict[str, Any]:
     """The ports that an array has whether or not it is folded."""
-    count, user_bits = 2 * lanes, streams.user_bits
+    count = 2 * lanes
     return {
         "en": In(1, init=1),
-        "i": In(flow(signed(plan.input_format.bits), count, tag_layout(user_bits, banks))),
-        "o": Out(flow(signed(plan.output_format.bits), count, tag_layout(user_bits))),
+        "i": In(flow(signed(plan.input_format.bits), count, tag_layout(streams, banks))),
+        "o": Out(flow(signed(plan.output_format.bits), count, tag_layout(streams))),
         "cache": Out(read_signature(plan.widths, streams.beats, lanes, banks)),
         "saturated": Out(1),
     }
@@ -72,7 +72,7 @@ class RotationArray(wiring.Component):
         self._lanes, plan = lanes, lanes[0].plan
         self._beats, self._identity, self._slots = streams.beats, plan.widths.identity, slots
         self._cache_latency, self._flag_cycles = cache_latency, flag_cycles
-        self._output_cycles = output_cycles
+        self._output_cycles, self._settings = output_cycles, streams.settings
         lane = self._lanes[0]
         # A RAM that is slow enough to have an output register also needs one before the lane.
         # So does a RAM that has no register at all.
@@ -123,6 +123,8 @@ class RotationArray(wiring.Component):
             lane.cos.eq(self._force(pipe, f"cos_{n}", cos, copy, self._identity)),
             lane.sin.eq(self._force(pipe, f"sin_{n}", sin, copy, 0)),
         ]
+        for name in self._settings:
+            m.d.comb += getattr(lane, name).eq(pipe.delay(f"{name}_{n}", self.i.tag[name], early))
         for k, seat in enumerate((2 * n, 2 * n + 1)):
             m.d.comb += [
                 lane.x[k].eq(pipe.delay(f"x_{seat}", self.i.elements[seat], early)),

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
+from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from rope_hdl.formats import FloatFormat
 from rope_hdl.gateware.lib.float_fields import unpack
-from rope_hdl.gateware.lib.logic import at_least, choose
+from rope_hdl.gateware.lib.logic import at_least, choose, leading_zeros
 from rope_hdl.gateware.lib.pipeline import Pipeline
 
 __all__ = ["Aligner", "Normaliser"]
@@ -115,12 +115,6 @@ class Normaliser(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         pipe, fmt, width = Pipeline(m, self.en), self._fmt, len(self.rotated) - 1
-
-        def leading_zeros(bits: Value) -> Value:
-            count: Value = Const(len(bits) - 1)
-            for n in range(1, len(bits)):
-                count = Mux(bits[n], len(bits) - 1 - n, count)
-            return count
 
         def by_nibbles(value: Value, count: Value) -> Value:
             return choose([value.shift_left(n)[:width] for n in range(0, width, 4)], count)

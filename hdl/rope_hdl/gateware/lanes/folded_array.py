@@ -94,12 +94,13 @@ class FoldedArray(wiring.Component):
             m.submodules[f"lane_{n}"] = unit
             wiring.connect(m, counter.o, unit.step)
             # The `EnableInserter` below does not reach the registers inside a vendor's cell.
-            m.d.comb += [product.en.eq(self.en) for product in unit.rotator.products]
+            m.d.comb += [en.eq(self.en) for en in unit.cell_enables]
             outside = schedule.of((self._slots.pair[:, n] < 0).tolist())
             m.d.comb += [
                 unit.tick.eq(self.tick),
                 Cat(unit.x).eq(Cat(i.elements[2 * n : 2 * n + 2])),
                 Cat(unit.cos, unit.sin).eq(Cat(self.cache.coefficients[2 * n : 2 * n + 2])),
+                *(getattr(unit, name).eq(i.tag[name]) for name in self._streams.settings),
                 unit.copy.eq(from_time(f"copy_{n}", i.tag.copy | outside, lane.first_step)),
             ]
 

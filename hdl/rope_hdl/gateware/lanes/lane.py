@@ -1,6 +1,7 @@
 """A rotator with what its activation format needs on either side."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
@@ -8,24 +9,28 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from rope_hdl.arithmetic import Arithmetic
-from rope_hdl.formats import FloatFormat, Format, IntegerFormat
+from rope_hdl.formats import FloatFormat, IntegerFormat
 from rope_hdl.gateware.lanes.floats import Aligner, Normaliser
+from rope_hdl.gateware.lanes.input_converter import InputConverter
+from rope_hdl.gateware.lanes.output_converter import OutputConverter
 from rope_hdl.gateware.lanes.rotator import Rotator, twos_complement_rotator
 from rope_hdl.gateware.lanes.sign_magnitude import sign_magnitude_rotator
+from rope_hdl.gateware.lib.delay_line import delay_line
+from rope_hdl.gateware.lib.logic import clip
 from rope_hdl.gateware.lib.pipeline import Pipeline
+from rope_hdl.gateware.lib.products import in_step
 from rope_hdl.gateware.signatures import coefficient_shape
 from rope_hdl.plan import LanePlan
 
-__all__ = ["Lane", "clip", "finish_float", "identity_parts", "lane_for", "lanes_for", "rotator"]
-
-
-def clip(value: Value, bits: int) -> tuple[Value, Value]:
-    """The nearest signed number of ``bits`` to ``value``, and whether that is another number."""
-    if bits >= len(value):
-        return value, Const(0)
-    over = value[bits - 1 :].any() & ~value[bits - 1 :].all()
-    limit = Cat((~value[-1]).replicate(bits - 1), value[-1])
-    return Mux(over, limit, value[:bits]), over
+__all__ = [
+    "Lane",
+    "finish_float",
+    "identity_parts",
+    "lane_for",
+    "lanes_for",
+    "rotator",
+    "scale_member",
+]
 
 
 def finish_float(fmt: FloatFormat, normaliser: Normaliser, special: Value) -> Value:
@@ -39,6 +44,11 @@ def identity_parts(widths: Arithmetic, cos: Value, sin: Value) -> Value:
     return Cat(cos == widths.identity, (sin if sin.shape().signed else sin[:-1]) == 0)
 
 
+def scale_member(plan: LanePlan) -> dict[str, wiring.Member]:
+    """A lane's port for a static scale, if it has one."""
+    return {"scale": In(plan.widths.conversion.scale_word_bits)} if plan.scales else {}
+
+
 def rotator(plan: LanePlan) -> Rotator:
     """The form that suits the plan."""
     sign_magnitude = plan.widths.encoding.sign_magnitude
@@ -48,12 +58,12 @@ def rotator(plan: LanePlan) -> Rotator:
 class Lane(wiring.Component):
     """Rotates one pair of elements in each enabled cycle, and saturates where it must.
 
-    Each kind of number format has a subclass.
+    Direct cores have a subclass for each kind of number format, and all others share one.
 
     Members
     -------
     en : the enable.
-    x : the pair.
+    x, scale : the pair, and any static scale.
     cos, sin : its coefficients, which are wanted ``lead`` cycles after it.
     y, saturated : the result, and whether it was clipped, ``latency`` enabled cycles after ``x``.
     """
@@ -63,6 +73,7 @@ class Lane(wiring.Component):
 
     en: Signal
     x: list[Signal]
+    scale: Signal
     cos: Signal
     sin: Signal
     y: list[Signal]
@@ -75,6 +86,7 @@ class Lane(wiring.Component):
         super().__init__({
             "en": In(1, init=1),
             "x": In(signed(plan.input_format.bits)).array(2),
+            **scale_member(plan),
             "cos": In(coefficient_shape(plan.widths)),
             "sin": In(coefficient_shape(plan.widths)),
             "y": Out(signed(plan.output_format.bits)).array(2),
@@ -147,11 +159,65 @@ class FloatLane(Lane):
         return results, Cat(overflows).any() & ~copy & ~special
 
 
-_LANES: dict[type[Format], type[Lane]] = {IntegerFormat: IntegerLane, FloatFormat: FloatLane}
+class ConvertingLane(Lane):
+    """Rotates a pair in any format, scales it, and rounds it to any other.
+
+    With the identity for coefficients, the elements go round the rotator.
+    """
+
+    def __init__(self, plan: LanePlan) -> None:
+        self._before = InputConverter(plan)
+        self._after = [OutputConverter(plan, n, 1) for n in range(2)]
+        in_step([product for unit in self._after for product in unit.products])
+        self.lead, self._finish_cycles = self._before.latency, self._after[0].latency
+        super().__init__(plan)
+
+    def _convert(self, m: Module) -> tuple[list[Value], Value]:
+        pipe, unit, plan = Pipeline(m, self.en), self._rotator, self.plan
+        m.submodules.input_converter = before = self._before
+        m.d.comb += [
+            before.en.eq(self.en),
+            Cat(before.x).eq(Cat(self.x)),
+            Cat(unit.a, unit.b).eq(Cat(before.integers)),
+        ]
+        later = partial(delay_line, m, plan.family, self.en)
+        no_turn = pipe.reg("no_turn", identity_parts(plan.widths, self.cos, self.sin))
+        copy, rotated = (
+            pipe.delay("copy", no_turn.all(), unit.latency - 1),
+            self.lead + unit.latency,
+        )
+        exponent = later("exponent", Cat(before.exponent, before.special), unit.latency)
+        for n, (after, integer) in enumerate(zip(self._after, (unit.re, unit.im), strict=True)):
+            m.submodules[f"output_converter_{n}"] = after
+            m.d.comb += [
+                after.en.eq(self.en),
+                after.rotated.eq(integer),
+                after.copy.eq(copy),
+                Cat(after.exponent, after.special).eq(exponent),
+            ]
+        if plan.scales:
+            scale = later("scale", self.scale, rotated)
+            m.d.comb += [after.scale.eq(scale) for after in self._after]
+
+        results = [after.y for after in self._after]
+        clipped = Cat(after.saturated for after in self._after).any()
+        if not plan.widths.conversion.copies_bits:
+            originals = later("originals", Cat(before.numbers), rotated - before.unpack_cycles)
+            m.d.comb += Cat(after.original for after in self._after).eq(originals)
+            return [*results], clipped
+        copied = pipe.delay("copied", copy, self._finish_cycles)
+        originals = later("originals", Cat(self.x), self._own_latency - 1)
+        return [
+            Mux(copied, originals.word_select(n, len(y)), y) for n, y in enumerate(results)
+        ], clipped & ~copied
+
+
+_DIRECT_LANES: dict[type, type[Lane]] = {IntegerFormat: IntegerLane, FloatFormat: FloatLane}
 
 
 def lane_for(plan: LanePlan) -> Lane:
-    return _LANES[type(plan.input_format)](plan)
+    conversion = plan.widths.conversion
+    return (_DIRECT_LANES[type(conversion.input)] if conversion.direct else ConvertingLane)(plan)
 
 
 def lanes_for(plans: Sequence[LanePlan]) -> list[Lane]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from amaranth import Cat, Const, Mux, Value
 
-__all__ = ["at_least", "choose", "load_or_count", "lookup"]
+__all__ = ["at_least", "choose", "clip", "leading_zeros", "load_or_count", "lookup"]
 
 
 def lookup(values: Sequence[int], index: Value, width: int | None = None) -> Value:
@@ -42,6 +42,23 @@ def at_least(value: Value, limit: int) -> Value:
     for bit in range(len(value)):
         result = value[bit] & result if limit >> bit & 1 else value[bit] | result
     return result
+
+
+def clip(value: Value, bits: int) -> tuple[Value, Value]:
+    """The nearest signed number of ``bits`` to ``value``, and whether that is another number."""
+    if bits >= len(value):
+        return value, Const(0)
+    over = value[bits - 1 :].any() & ~value[bits - 1 :].all()
+    limit = Cat((~value[-1]).replicate(bits - 1), value[-1])
+    return Mux(over, limit, value[:bits]), over
+
+
+def leading_zeros(bits: Value) -> Value:
+    """How many of ``bits`` are zero, from the top down. The lowest is taken to be one."""
+    count: Value = Const(len(bits) - 1)
+    for n in range(1, len(bits)):
+        count = Mux(bits[n], len(bits) - 1 - n, count)
+    return count
 
 
 def load_or_count(load: Value, value: Value, count: Value, carry: Value, *, down: bool) -> Value:

@@ -55,6 +55,10 @@ class Cadence:
         en = self.at(time) if self._interval > 1 else 1
         return Pipeline(self._m, en).reg(name, value, reset=reset)
 
+    def keep(self, name: str, value: Value, time: int, until: int, span: int = 1) -> Any:
+        """Catch ``value`` at ``time``, and have it for ``span`` cycles from ``until``."""
+        return self.carry(name, self.sample(name, value, time), time + 1, until, span)
+
     def carry(
         self, name: str, value: Value, since: int, until: int, span: int = 1, *, reset: bool = False
     ) -> Any:

@@ -121,9 +121,9 @@ class SerialProduct(wiring.Component):
         self._fed, self._steady = fed, steady
         a, digit = Shape(plan.size.a, signed), plan.digit_product
         self._interval, self._digits, self._size = interval, plan.digits, digit.b
-        self._product = Product(family, a, unsigned(digit.b), dsps=plan.dsps, kept=digit.kept)
-        self._operand_cycles = int(from_ram and self._digits == 1 and self._product.adds_at_once)
-        self.latency = self._operand_cycles + self._product.latency
+        self.product = Product(family, a, unsigned(digit.b), dsps=plan.dsps, kept=digit.kept)
+        self._operand_cycles = int(from_ram and self._digits == 1 and self.product.adds_at_once)
+        self.latency = self._operand_cycles + self.product.latency
         self.latency += (self._digits > 1) * (1 + self._digits)
         self._own_latency = self.latency
         product = Shape(plan.size.bits, signed)
@@ -138,7 +138,7 @@ class SerialProduct(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.product = product = self._product
+        m.submodules.product = product = self.product
         if self._digits == 1:
             m.d.comb += [
                 product.a.eq(Pipeline(m).delay("a_held", self.a, self._operand_cycles)),
@@ -150,7 +150,7 @@ class SerialProduct(wiring.Component):
         return m
 
     def _by_digits(self, m: Module) -> Value:
-        product = self._product
+        product = self.product
         size, time = self._size, Cadence(m, self.start, self._interval)
         digits_left = self.b
         if not self._fed:

@@ -18,7 +18,7 @@ def pairing(
     """The network from natural order to pairs, or None where those are the same."""
     if slots.reads_in_order:
         return None
-    element, tag = signed(streams.input_format.bits), tag_layout(streams.user_bits, banks)
+    element, tag = signed(streams.input_format.bits), tag_layout(streams, banks)
     return Shuffle(family, element, tag, gather_routes(slots.reads), registered=registered)
 
 
@@ -32,5 +32,5 @@ def unpairing(family: Family, streams: StreamPlan, slots: Slots) -> Shuffle | No
         return None
     routes, straight = scatter_routes(slots.writes)
     alternative = None if (slots.reads == slots.writes).all() else straight
-    element, tag = signed(streams.output_format.bits), tag_layout(streams.user_bits)
+    element, tag = signed(streams.output_format.bits), tag_layout(streams)
     return Shuffle(family, element, tag, routes, alternative)

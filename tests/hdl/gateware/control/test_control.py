@@ -8,7 +8,7 @@ from cocotb.triggers import RisingEdge
 
 from rope_hdl.gateware.control.position_decoder import position_decoder
 from rope_hdl.gateware.lib.skid import SkidBuffer
-from rope_hdl.gateware.signatures import COMMAND, row_key
+from rope_hdl.gateware.signatures import command_layout, row_key
 from rope_hdl.plan import Plan
 from rope_sim.traffic import AXES_GIVEN, BYPASS, to_ints, wire_bytes
 from tests.hdl.gateware.blocks import on_verilog, start
@@ -104,7 +104,7 @@ def test_decoder_orders_each_new_row_once(heads, pause):
     timing = Plan.of(config).timing
     decoder = position_decoder(config.arithmetic, BANKS, timing)
     timed, asked = on_verilog(decode, decoder, words, len(commands), pause)
-    got = [COMMAND.from_bits(word) for _, word in timed]
+    got = [command_layout({}).from_bits(word) for _, word in timed]
     assert [(c.vectors, c.new_row, c.bypass, c.bad) for c in got] == commands
     assert asked == rows
     assert pause or timed[9][0] - timed[0][0] == 9 * timing.position_cycles

@@ -5,7 +5,7 @@ from amaranth import signed, unsigned
 
 from rope_hdl.families import FAMILIES
 from rope_hdl.gateware.lib.products import Product, SerialProduct
-from rope_hdl.plan.digits import serial_plans
+from rope_hdl.plan.digits import Demand, serial_plans
 from rope_hdl.plan.tiles import ProductSize
 from tests.hdl.gateware.blocks import Case, check_blocks, operands
 from tests.hdl.gateware.cells.cases import product
@@ -15,7 +15,7 @@ from tests.support import rng
 def serial(target, a, b_bits, interval):
     """Starts as close as is allowed, or a little further apart, with X between them."""
     size = ProductSize(a.width, b_bits, signs=(a.signed, False))
-    plan = serial_plans(FAMILIES[target], size, interval)[-1]
+    plan = serial_plans(FAMILIES[target], Demand(size, 1, interval, target != "ice40"))[-1]
     block = SerialProduct(FAMILIES[target], plan, interval, signed=a.signed)
     x, y = operands(a, unsigned(b_bits), count=15)
     starts = (interval + rng().choice([0, 0, 1, 3], len(x))).cumsum().tolist()

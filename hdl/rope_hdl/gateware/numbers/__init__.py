@@ -1,0 +1,1 @@
+"""Between number formats, by way of `Unpacked` numbers."""

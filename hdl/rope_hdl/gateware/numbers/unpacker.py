@@ -1,0 +1,72 @@
+"""From an element's bits to an unpacked number."""
+
+from typing import Any
+
+from amaranth import Module, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from rope_hdl.arithmetic.conversion import Unpacked
+from rope_hdl.formats import FloatFormat, Format, IntegerFormat, by_kind
+from rope_hdl.gateware.lib.float_fields import unpack
+from rope_hdl.gateware.lib.pipeline import Pipeline
+from rope_hdl.gateware.numbers.justifier import Justifier
+from rope_hdl.gateware.numbers.significands import Number, unpacked_layout
+
+__all__ = ["Unpacker"]
+
+_SPLIT_CYCLES = 2
+
+
+class Unpacker(wiring.Component):
+    """Finds an element's sign, exponent and significand. Subnormal floats become normal.
+
+    Members
+    -------
+    en : the enable.
+    x : the element's bits.
+    o : the element in the form ``wanted``, ``latency`` enabled cycles later.
+    """
+
+    en: Signal
+    x: Signal
+    o: Number
+
+    def __init__(self, fmt: Format, wanted: Unpacked) -> None:
+        self._fmt, self._justifier = fmt, Justifier(Unpacked(fmt.precision, fmt.exponents), wanted)
+        self.latency = _SPLIT_CYCLES + self._justifier.latency
+        super().__init__(
+            {"en": In(1, init=1), "x": In(fmt.bits), "o": Out(unpacked_layout(wanted))}
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        pipe = Pipeline(m, self.en)
+        m.submodules.justifier = justifier = self._justifier
+        fields = by_kind(self._fmt, integer=_split_integer, floating=_split_float)(pipe, self.x)
+        m.d.comb += [
+            justifier.en.eq(self.en),
+            justifier.i.eq(0),
+            justifier.i.negative.eq(pipe.delay("negative", self.x[-1], _SPLIT_CYCLES)),
+            *(justifier.i[name].eq(pipe.reg(name, value)) for name, value in fields.items()),
+            self.o.eq(justifier.o),
+        ]
+        return m
+
+
+def _split_integer(fmt: IntegerFormat, pipe: Pipeline, x: Value) -> dict[str, Value]:
+    inverted = pipe.reg("inverted", x ^ x[-1].replicate(len(x)))
+    magnitude = (inverted + pipe.reg("sign", x[-1]))[: len(x)]
+    return {"significand": magnitude, "exponent": Value.cast(fmt.exponents[-1])}
+
+
+def _split_float(fmt: FloatFormat, pipe: Pipeline, x: Value) -> dict[str, Value]:
+    x = pipe.reg("pattern", x)
+    significand, exponent = unpack(fmt, x)
+    special, fraction = x[fmt.fraction_bits : -1].all(), x[: fmt.fraction_bits]
+    return {
+        "significand": significand,
+        "exponent": exponent - fmt.bias,
+        "infinite": special & ~fraction.any() & fmt.has_infinity,
+        "nan": special & (fraction.any() if fmt.has_infinity else fraction.all()),
+    }
