@@ -76,7 +76,7 @@ class Datapath(wiring.Component):
 
     def __init__(self, plan: Plan) -> None:
         self.plan, streams, timing = plan, plan.streams, plan.timing
-        self._source = angle_source(plan.angles)
+        self._source: Any = angle_source(plan.angles)
         banks = plan.banks(self._source.latency)
         self._decoder = position_decoder(plan.widths, banks, timing)
         settings = streams.settings
@@ -97,11 +97,12 @@ class Datapath(wiring.Component):
         def beats(element_bits: int, user_bits: int) -> stream.Signature:
             return stream.Signature(beat_layout(element_bits, streams.lanes, user_bits))
 
+        output_user_bits = streams.user_bits + dynamic * VECTOR_EXPONENT_BITS
         regions = _COLUMNS + len(self._columns) + dynamic
         super().__init__({
             "positions": In(stream.Signature(position_layout(plan.widths))),
             "i": In(beats(streams.input_format.bits, streams.user_bits)),
-            "o": Out(beats(streams.output_format.bits, streams.user_bits + dynamic * VECTOR_EXPONENT_BITS)),
+            "o": Out(beats(streams.output_format.bits, output_user_bits)),
             **side_signatures(plan.side_streams),
             "status": Out(len(STATUS_BITS)),
             "clear": In(len(STATUS_BITS)),

@@ -68,7 +68,7 @@ def beat_layout(element_bits: int, lanes: int, user_bits: int) -> _Layout:
 
 def side_signatures(streams: Iterable[SideStream]) -> dict[str, wiring.Member]:
     """A member for each side stream, under its name. The payload is its ``tdata``."""
-    return {each.name: In(stream.Signature(each.bits)) for each in streams}
+    return {each.name: In(stream.Signature(unsigned(each.bits))) for each in streams}
 
 
 def row_key(widths: Arithmetic) -> _Layout:

@@ -1,0 +1,39 @@
+"""Whole cores that convert between formats, against the model, with gaps and stalls."""
+
+import pytest
+
+from tests.support import BUSY, case_id, check, make_config, mixed
+
+INT8, E4M3, E5M2 = ({"out_data": name} for name in ("int8", "fp8-e4m3", "fp8-e5m2"))
+STATIC, DYNAMIC = {"quantize": "static"}, {"quantize": "dynamic"}
+
+QUICK = [
+    {"data": "fp32", "lanes": 2, "rotary_dim": 6, "target": "ecp5"},
+    {"data": "int32", **INT8, **STATIC, "gains": (1.0, 1.9), "multipliers": 3},
+    {"data": "bf16", **E4M3, **DYNAMIC, "lanes": 2, "user_bits": 3, "target": "ice40"},
+    {"data": "fp16", **E5M2, **STATIC, "fold": 4, "dsps": 1},
+]
+SLOW = [
+    {"data": "int24", "target": "ice40", "gains": (1.0, 1.5)},
+    {"data": "int32", "out_bits": 12, "out_shift": 19, "target": "xilinx"},
+    {"data": "int8", "out_data": "fp32", "layout": "interleaved_to_half"},
+    {"data": "fp32", "out_data": "int32", "dsps": 0, "target": "ecp5"},
+    {"data": "fp32", "out_data": "bf16", "fold": 2, "target": "ecp5"},
+    {"data": "fp16", "out_data": "bf16", **STATIC, "target": "xilinx", "programmable": True},
+    {"data": "int32", "fold": 3, "multipliers": 3},
+    {"data": "fp32", "fold": 40, "dsps": 0, "head_dim": 4},
+    {**INT8, **STATIC, "out_shift": 3, "fold": 80, "target": "ecp5", "head_dim": 2},
+    {**INT8, **STATIC, "lanes": 4, "heads": 1, "dsps": 21, "target": "ecp5"},
+    {**STATIC, "target": "ice40", "dsps": 5, "pair_axes": (0, 1, 2, 0)},
+    {"data": "fp32", **INT8, "out_bits": 2, **DYNAMIC, "lanes": 4},
+    {"data": "int32", "out_data": "fp16", **DYNAMIC, "fold": 5, "lanes": 3, "head_dim": 12},
+    {**INT8, **DYNAMIC, "head_dim": 48, "lanes": 8, "target": "ecp5"},
+]
+
+
+@pytest.mark.parametrize(
+    "options", QUICK + [pytest.param(each, marks=pytest.mark.slow) for each in SLOW], ids=case_id
+)
+def test_a_converting_core_gives_the_models_bits(options):
+    config = make_config(**options)
+    check(config, mixed(config, 30), pauses=BUSY)
