@@ -17,12 +17,17 @@ DEVICE = "ecp5-25f"
 _PLAIN = {"head_dim": 128, "heads": 40, "layout": "interleaved", "context": 131_072}
 _PLAIN_ICE40 = {**_PLAIN, "context": 65_536}
 _LLAMA = {"model": "llama-3.1-8b"}
+_STATIC = {**_LLAMA, "lanes": 4, "quantize": "static"}
 
 # The published figures: each row's device, and its core's options.
 ROWS: dict[str, tuple[str, dict[str, Any]]] = {
     "interleaved": (DEVICE, {**_PLAIN, "lanes": 4}),
     "half": (DEVICE, {**_LLAMA, "lanes": 4}),
     "bf16": (DEVICE, {**_LLAMA, "lanes": 4, "data": "bf16"}),
+    "fp32": (DEVICE, {**_LLAMA, "lanes": 4, "data": "fp32"}),
+    "int32-int8": (DEVICE, {**_STATIC, "data": "int32", "out_data": "int8"}),
+    "bf16-fp8": (DEVICE, {**_STATIC, "data": "bf16", "out_data": "fp8-e4m3"}),
+    "qk-norm": (DEVICE, {"model": "qwen3-0.6b", "lanes": 2, "data": "bf16", "qk_norm": True}),
     "8-lanes": (DEVICE, {**_LLAMA, "lanes": 8, "multipliers": 3}),
     "one-head": (DEVICE, {**_LLAMA, "lanes": 2, "heads": 1}),
     "16-lanes": (DEVICE, {**_PLAIN, "lanes": 16, "multipliers": 3, "dsps": 28}),
