@@ -1,6 +1,6 @@
 """Time the commands and their Python calls, and print Markdown tables. Use an idle Linux machine.
 
-    ./run python benchmarks/software.py [commands] [tensors] [calls] [demo]
+    ./run python benchmarks/software.py [commands] [tensors] [formats] [calls] [demo]
 
 The tools in the user's cache are used, but none of its cores. So "first" is a core that is new, and
 "again" is the best of the repeats after it. CPU time and memory include child processes.
@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 import time
+import tracemalloc
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -21,6 +22,8 @@ import numpy as np
 
 import rope_fpga
 from rope_hdl.tools.cache import cache_dir
+from rope_sim import engines
+from rope_sim.model import Operands
 
 Row = tuple[str, ...]
 
@@ -32,6 +35,13 @@ SHAPES: dict[str, dict[str, Any]] = {
     "M-RoPE": {"model": "qwen2-vl-7b"},
     "10 million positions": {"head_dim": 128, "context": 10_000_000, "heads": 40},
     "Llama 3.1, BF16 core": {"model": "llama-3.1-8b", "data": "bf16"},
+}
+FORMATS: dict[str, dict[str, Any]] = {
+    "int16": {},
+    "FP32": {"data": "fp32"},
+    "int32 to int8, static scale": {"data": "int32", "out_data": "int8", "quantize": "static"},
+    "BF16 to FP8": {"data": "bf16", "out_data": "fp8-e4m3"},
+    "BF16 to FP8, dynamic scale": {"data": "bf16", "out_data": "fp8-e4m3", "quantize": "dynamic"},
 }
 LARGE = (4096, 40, 128)
 
@@ -120,6 +130,35 @@ def tensors() -> Iterator[Row]:
             )
 
 
+def formats() -> Iterator[Row]:
+    """Each engine's rate on wide and mixed formats, by CPU time, and against its rate on int16."""
+    yield "Engine", "Formats", "x", "CPU, s", "Mpairs/s", "÷ int16's", "Peak ÷ tensors"
+    for engine, tokens in (("model", 4096), ("reference", 1024), ("cxxrtl", 1024), ("icarus", 16)):
+        rates = []
+        for name, options in FORMATS.items():
+            # A child, because a later command's peak memory starts from that of this process.
+            with ProcessPoolExecutor(1) as pool:
+                cpu, share = pool.submit(rotation, options, engine, tokens).result()
+            rates.append(tokens * LARGE[1] * LARGE[2] / 2e6 / cpu)
+            yield (
+                *(engine, name, f"{tokens} × {LARGE[1]} × {LARGE[2]}", f"{cpu:.2f}"),
+                *(f"{rates[-1]:.3g}", f"{rates[-1] / rates[0]:.2f}", f"{share:.2f}"),
+            )
+
+
+def rotation(options: dict[str, Any], engine: str, tokens: int) -> tuple[float, float]:
+    """The best CPU time after any compiling, and the peak of memory over the tensors' size."""
+    config = rope_fpga.core(model="llama-3.1-8b", **options).config
+    x = (tensor((tokens, *LARGE[1:])) // 64).astype(config.input_format.dtype)
+    operands = Operands(scale=0.2) if config.position_beat.scaled else Operands()
+    rotate = partial(engines.rotate, config, x, np.arange(tokens), 0, operands, engine=engine)
+    rotate()
+    cpu = min(call(rotate).cpu for _ in range(3))
+    tracemalloc.start()
+    size = x.nbytes + rotate().y.nbytes
+    return cpu, (x.nbytes + tracemalloc.get_traced_memory()[1]) / size
+
+
 def calls() -> Iterator[Row]:
     yield "Core", "Call", "First, s", "Again, s", "CPU, s", "Mpairs/s"
     for name, options in SHAPES.items():
@@ -149,7 +188,7 @@ def demo() -> Iterator[Row]:
 
 def main() -> None:
     # `calls` comes last: it makes this process large.
-    tables = {table.__name__: table for table in (commands, tensors, demo, calls)}
+    tables = {table.__name__: table for table in (commands, tensors, formats, demo, calls)}
     if not set(chosen := sys.argv[1:] or tables) <= set(tables):
         sys.exit(__doc__)
     with TemporaryDirectory() as folder:

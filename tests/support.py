@@ -12,6 +12,15 @@ from rope_sim.traffic import Pauses
 from rope_sim.traffic.stimulus import mixed_traffic
 
 BUSY = Pauses(positions=0.3, data=0.2, output=0.3, side=0.3)
+# `make_config`'s options for a core with a static scale and both side streams.
+EVERYTHING = {
+    "data": "int32",
+    "quantize": "static",
+    "angles": "input",
+    "qk_norm": True,
+    "norm_eps": 100.0,
+}
+DYNAMIC = {"data": "bf16", "out_data": "fp8-e4m3", "quantize": "dynamic"}
 
 
 def make_config(

@@ -12,6 +12,7 @@ from rope_sim.bench.driver import PortDriver
 from rope_sim.bench.ports import Ports
 from rope_sim.bench.scoreboard import PortScoreboard
 from rope_sim.traffic import Pauses
+from rope_sim.traffic.side_rows import given_rows
 
 __all__ = ["Driver", "Scoreboard"]
 
@@ -20,8 +21,9 @@ class Driver(PortDriver):
     """Drives ports like a core's in ``scope``, a cocotb handle of a module. You run the clock.
 
     ``names`` are ``clock``, ``reset`` and its active ``reset_level``, and the prefixes
-    ``positions``, ``inputs``, ``outputs``, ``status`` and ``registers``. They default to the
-    exported core's, and a prefix of ``None`` leaves those ports alone.
+    ``positions``, ``inputs``, ``outputs``, ``status`` and ``registers``, and ``angle`` and
+    ``weight`` for a core with those streams. They default to the exported core's, and a prefix of
+    ``None`` leaves those ports alone.
     """
 
     def __init__(self, core: CoreLike, scope: Any, *, undefined: bool = True, **names: Any) -> None:
@@ -35,19 +37,35 @@ class Driver(PortDriver):
         *,
         last: ArrayLike | None = None,
         user: ArrayLike | None = None,
+        cos: ArrayLike | None = None,
+        sin: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
     ) -> None:
-        """Queue position beats, data or both, given as to `predict`. It returns at once."""
+        """Queue beats on any of the input streams, given as to `predict`. It returns at once.
+
+        ``cos`` and ``sin`` are ``[rows, pairs]``, and ``weights`` is ``[rows, head_dim]``.
+        """
         traffic = given_traffic(self.config, positions, x, last, user)
-        self.send_data(traffic.data)
-        self.send_positions(traffic.positions)
+        self.send_traffic(traffic._replace(side=given_rows(self.config, cos, sin, weights)))
 
     def pause(
-        self, positions: float = 0, inputs: float = 0, outputs: float = 0, *, seed: int = 0
+        self,
+        positions: float = 0,
+        inputs: float = 0,
+        outputs: float = 0,
+        *,
+        side: float = 0,
+        seed: int = 0,
     ) -> None:
-        """Set the chance, in each cycle, that an input stream idles or that the output stalls."""
-        if not all(0 <= chance <= 1 for chance in (positions, inputs, outputs)):
+        """Set the chance, in each cycle, that an input stream idles or that the output stalls.
+
+        ``side`` is for the streams of angles and of weights.
+        """
+        if not all(0 <= chance <= 1 for chance in (positions, inputs, outputs, side)):
             raise RopeError("the chance of a pause must be from 0 to 1")
-        self.set_pauses(Pauses(positions=positions, data=inputs, output=outputs, seed=seed))
+        self.set_pauses(
+            Pauses(positions=positions, data=inputs, output=outputs, side=side, seed=seed)
+        )
 
 
 class Scoreboard(PortScoreboard):

@@ -79,15 +79,16 @@ def simulate(
             f"a cocotb run takes 1 to {most:,} vectors of this core, not "
             f"{vectors:,}: change the tokens, or use the cxxrtl engine for large tensors"
         )
+    tokens = tokens if x is None else len(x)
+    operands = operands or safe_operands(config, rng, tokens)
+    if scale is not None:
+        operands = operands._replace(scale=float(checked_scale(config, scale)))
+    operands = checked_operands(config, tokens, operands)
     if x is None:
-        x = safe_elements(config, rng, (tokens, config.heads, spec.head_dim))
+        x = safe_elements(config, rng, (tokens, config.heads, spec.head_dim), operands)
     if positions is None:
         positions = random_positions(config, rng, len(x))
     by_axis = checked_positions(config, x, positions, profile)
-    operands = operands or safe_operands(config, rng, len(x))
-    if scale is not None:
-        operands = operands._replace(scale=float(checked_scale(config, scale)))
-    operands = checked_operands(config, len(x), operands)
     if not config.in_context(by_axis).all() or not np.isfinite(x).all():
         raise RopeError(f"x must be finite, and the positions within ±{spec.context - 1:,}")
 
@@ -96,7 +97,7 @@ def simulate(
     run = _run(config, traffic, pauses or Pauses(), waveform, save_file, progress)
     y, saturated, exponents = run.response.tensor(config, x.shape)
     worst = float(np.abs(errors(config, x, by_axis, y, profile, operands, exponents)).max())
-    if not worst <= (bound := error_bound(config, profile)):
+    if not worst <= (bound := error_bound(config, profile, operands)):
         raise CheckFailed(f"the worst error is {worst:.3f}, above the bound of {bound:.3f}")
     return Simulation(
         worst_error=worst,

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rope_hdl.config import Angles, CoreConfig, Quantize
+from rope_hdl.formats import by_kind
 from rope_hdl.interface.side_streams import ANGLES, WEIGHTS
 from rope_sim.model import Operands
 from rope_sim.traffic.position_beats import KEY_WEIGHTS, LOAD_WEIGHTS, SCALE_LIMITS
@@ -51,8 +52,9 @@ def safe_operands(config: CoreConfig, rng: Rng, tokens: int) -> Operands:
     if config.qk_norm:
         # No normalised element is larger than the root of the head's size.
         gain = max(1.0, *(profile.gain for profile in spec.profiles))
-        largest = min(config.output_format.largest, 2.0**31) * 2**config.out_shift
-        sizes = rng.uniform(0.1, 0.9, spec.head_dim) * largest / gain / math.sqrt(spec.head_dim)
+        fitting = config.output_format.largest * 2**config.out_shift / math.sqrt(spec.head_dim)
+        natural = by_kind(config.output_format, integer=lambda _: math.inf, floating=lambda _: 2.0)
+        sizes = rng.uniform(0.1, 0.9, spec.head_dim) * min(fitting / gain, natural())
         weight = sizes * rng.choice([1, 1, 1, -1], spec.head_dim)
         operands = operands._replace(weight=weight.astype(np.float32))
     return operands
@@ -123,8 +125,8 @@ def _scales(config: CoreConfig, rng: Rng, filling: int) -> Floats:
     """A scale for each layer. At most of them, some inputs give outputs that use their range."""
     inputs, ends = config.input_format.exponents, np.array([-_SCALE_REACH, _SCALE_REACH])
     least = config.output_format.exponents[0] + config.out_shift + 4
-    useful = np.sort(np.clip([least - inputs[-1], filling - inputs[0] - 3], *ends))
+    useful = np.sort(np.clip([least - inputs[-1], filling - inputs[0] - 4], *ends))
     kinds, places = rng.random(_LAYERS), rng.random(_LAYERS)
-    low, high = np.where(kinds < 0.25, ends[:, None], (ends if config.qk_norm else useful)[:, None])
+    low, high = np.where(kinds < 0.14, ends[:, None], (ends if config.qk_norm else useful)[:, None])
     scales = 2 ** (low + (high - low) * places)
-    return np.where(kinds < 0.12, rng.choice(_EDGE_SCALES, _LAYERS), scales)
+    return np.where(kinds < 0.07, rng.choice(_EDGE_SCALES, _LAYERS), scales)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from rope_hdl.config import CoreConfig
 from rope_hdl.formats import FloatFormat, Format, IntegerFormat, by_kind
+from rope_sim.model import NO_OPERANDS, Operands
 from rope_sim.model.bound import safe_input
 from rope_sim.traffic.position_beats import AXES_GIVEN, BYPASS, POSITION_RANGE, position_dtype
 from rope_sim.traffic.random_operands import mixed_operands, safe_operands
@@ -25,16 +26,18 @@ def random_positions(config: CoreConfig, rng: Rng, tokens: int) -> NDArray[np.in
     return rng.integers(1 - context, context, (config.spec.axes, tokens))
 
 
-def safe_elements(config: CoreConfig, rng: Rng, shape: tuple[int, ...]) -> NDArray[Any]:
+def safe_elements(
+    config: CoreConfig, rng: Rng, shape: tuple[int, ...], operands: Operands = NO_OPERANDS
+) -> NDArray[Any]:
     """Integers over all the range that cannot saturate, or floats of an activation's size."""
     draw = by_kind(config.input_format, integer=_safe_integers, floating=_safe_floats)
-    return draw(config, rng, shape)
+    return draw(safe_input(config, None, operands), operands.scale, rng, shape)
 
 
 def _safe_integers(
-    fmt: IntegerFormat, config: CoreConfig, rng: Rng, shape: tuple[int, ...]
+    fmt: IntegerFormat, safe: float, scale: float, rng: Rng, shape: tuple[int, ...]
 ) -> NDArray[Any]:
-    limit = min(int(safe_input(config)), fmt.largest)
+    limit = min(int(safe), fmt.largest)
     return _of_all_sizes(fmt, rng, rng.integers(-limit, limit, shape, fmt.dtype, endpoint=True))
 
 
@@ -49,10 +52,10 @@ def _of_all_sizes(fmt: IntegerFormat, rng: Rng, x: NDArray[Any]) -> NDArray[Any]
 
 
 def _safe_floats(
-    fmt: FloatFormat, config: CoreConfig, rng: Rng, shape: tuple[int, ...]
+    fmt: FloatFormat, safe: float, scale: float, rng: Rng, shape: tuple[int, ...]
 ) -> NDArray[Any]:
-    spread = min(4, (limit := safe_input(config)) / 4)
-    return rng.normal(0, spread, shape).clip(-0.99 * limit, 0.99 * limit).astype(fmt.dtype)
+    spread, limit = min(4 / scale, safe / 4), 0.99 * safe  # The cast may round up.
+    return rng.normal(0, spread, shape).clip(-limit, limit).astype(fmt.dtype)
 
 
 def any_elements(config: CoreConfig, rng: Rng, shape: tuple[int, ...]) -> NDArray[Any]:
@@ -146,6 +149,6 @@ def mixed_traffic(config: CoreConfig, rng: Rng, beats: int, *, vectors: int = 3)
     side, filling = mixed_operands(config, rng, records)
     if not config.conversion.direct:
         # Most bit patterns would saturate, vanish or be NaN on the way to another format.
-        x = np.where(some(0.75, count)[:, None], _sized_elements(config, rng, count, filling), x)
+        x = np.where(some(0.8, count)[:, None], _sized_elements(config, rng, count, filling), x)
     user = rng.integers(0, 1 << config.user_bits, total, np.uint64)
     return Traffic(records, Beats(x.reshape(-1, 2 * config.lanes)[:total], last, user), side)
