@@ -13,14 +13,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from rope_fpga.bundle.provenance import export_command, inert, model_argument
 from rope_fpga.bundle.scenes import bench_vectors
 from rope_fpga.bundle.vivado import with_interfaces
+from rope_fpga.description.accuracy_report import bound_statement, bound_text
 from rope_fpga.description.cores import Core, CoreLike, as_core
 from rope_fpga.description.facts import info
-from rope_fpga.description.report import bound_text, sections
+from rope_fpga.description.report import sections
 from rope_fpga.outputs import atomic_folder
+from rope_hdl.arithmetic.conversion import VECTOR_EXPONENTS
 from rope_hdl.errors import RopeError
 from rope_hdl.families import XILINX, Family
+from rope_hdl.formats import FloatFormat
 from rope_hdl.gateware.core import port_signature
 from rope_hdl.interface import registers
+from rope_hdl.interface.position_beat import SCALE_EXPONENTS
 from rope_hdl.tools.yowasp import yosys_data
 from rope_sim.simulators.emitted import core_file
 from rope_sim.traffic.expected import timeout_cycles
@@ -35,6 +39,7 @@ _TEMPLATES = Environment(
     keep_trailing_newline=True,
 )
 _TEMPLATES.filters["hex"] = "0x{:02x}".format
+_TEMPLATES.tests["floating"] = lambda fmt: isinstance(fmt, FloatFormat)
 
 
 class _Port(NamedTuple):
@@ -99,6 +104,10 @@ def _values(core: Core) -> dict[str, Any]:
     config, facts = core.config, info(core)
     if facts["model"]["source"] not in ("preset", "options"):
         facts["model"]["source"] = model_argument(core)
+    accuracy = facts["accuracy"]
+    bound = bound_text(accuracy["error_bound"], accuracy["error_unit"])
+    if not config.conversion.direct:  # Its unit alone would leave out the outputs' rounding.
+        bound = bound_statement(config, accuracy["error_bound"])
     scenes, lists = bench_vectors(config)
     verilog = core_file(config).read_text().strip()
     if config.family.runs_on(XILINX):
@@ -109,7 +118,10 @@ def _values(core: Core) -> dict[str, Any]:
         "model": inert(config.spec.name).encode("ascii", "replace").decode(),
         "version": metadata.version("rope-fpga"),
         "command": export_command(core),
-        "bound": bound_text(facts["accuracy"]["error_bound"], facts["accuracy"]["error_unit"]),
+        "bound": bound.replace("×", "x"),  # The Verilog is ASCII.
+        "norm": core.model.norm,
+        "scale_exponents": SCALE_EXPONENTS,
+        "vector_exponents": VECTOR_EXPONENTS,
         "sections": [
             section._replace(rows=[[inert(cell) for cell in row] for row in section.rows])
             for section in sections(config, facts)

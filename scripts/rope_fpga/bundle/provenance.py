@@ -45,4 +45,4 @@ def model_argument(core: Core) -> str:
 
 def inert(text: str) -> str:
     """``text`` without what could end a comment or a table cell, or start a macro or markup."""
-    return re.sub(r"""[^A-Za-z0-9 _.,:;=+()\[\]{}'"/±×-]|(?<=/)/""", "_", text)
+    return re.sub(r"""[^A-Za-z0-9 _.,:;=+()\[\]{}'"/^±×-]|(?<=/)/""", "_", text)

@@ -7,8 +7,8 @@ from rope_fpga.description.cores import HARDWARE_OPTIONS, CoreLike, as_core
 from rope_hdl.config import Angles, CoreConfig
 from rope_hdl.errors import RopeError
 from rope_hdl.gateware.cost import cost
-from rope_hdl.spec import PRESETS, load_model
-from rope_sim.model.bound import error_bound, safe_input
+from rope_hdl.spec import PRESETS, RopeModel, load_model
+from rope_sim.model.bound import error_bound, error_unit, safe_input
 
 __all__ = ["info", "presets"]
 
@@ -28,7 +28,7 @@ def info(core: CoreLike, device: str | None = None, **workload: Any) -> dict[str
         return info(sizing.core) | sizing.facts | {"estimate": sizing.estimate(sizing.core.config)}
     if given := [name for name, value in workload.items() if value is not None]:
         raise RopeError(f"--{given[0]} is for an estimate on a device: give --device too")
-    config, model, costs = core.config, core.model.facts, cost(core.config)
+    config, model, costs = core.config, _model_facts(core.model), cost(core.config)
     for number, profile in enumerate(model["profiles"]):
         profile |= _guarantees(config, number)
     options = {name: getattr(config, name) for name in HARDWARE_OPTIONS}
@@ -43,7 +43,7 @@ def info(core: CoreLike, device: str | None = None, **workload: Any) -> dict[str
         },
         "accuracy": {
             **_guarantees(config, None),
-            "error_unit": config.output_format.error_unit,
+            "error_unit": error_unit(config),
             "angle_step_radians": math.tau / (1 << bits) if bits else None,
         },
         "speed": {
@@ -64,7 +64,13 @@ def info(core: CoreLike, device: str | None = None, **workload: Any) -> dict[str
 
 def presets() -> dict[str, dict[str, Any]]:
     """Each preset's name, with the ``model`` section of its `info` but for the bounds."""
-    return {name: load_model(name).facts for name in PRESETS}
+    return {name: _model_facts(load_model(name)) for name in PRESETS}
+
+
+def _model_facts(model: RopeModel) -> dict[str, Any]:
+    norm = model.norm
+    told = {key: getattr(norm, key) for key in ("eps", "weight_offset", "weighted", "description")}
+    return model.facts | {"norm": {"kind": str(norm.kind), **told}}
 
 
 def _guarantees(config: CoreConfig, profile: int | None) -> dict[str, float]:

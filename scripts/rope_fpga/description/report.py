@@ -1,19 +1,24 @@
 """`info` in words, as tables. The terminal and the datasheet show the same ones."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from rope_fpga.description.cores import suggested_out_shift
-from rope_hdl.config import CoreConfig
+from rope_fpga.description.accuracy_report import accuracy_rows, bound_text, range_text
+from rope_hdl.config import EXPONENT_BITS, Angles, CoreConfig, Quantize
 from rope_hdl.families import Family
-from rope_sim.model.bound import safe_input
+from rope_hdl.formats import IntegerFormat
+from rope_hdl.spec import NormKind
 
 __all__ = ["Section", "bound_text", "preset_table", "sections"]
 
 Facts = dict[str, Any]
+
+_SCALES = {
+    Quantize.STATIC: "static: outputs are multiplied by the FP32 scale in their position beat",
+    Quantize.DYNAMIC: "dynamic: the core picks a power of two for each vector, and its exponent "
+    f"is the top {EXPONENT_BITS} bits of m_axis_tuser",
+}
 
 
 class Section(NamedTuple):
@@ -24,11 +29,12 @@ class Section(NamedTuple):
 
 def sections(config: CoreConfig, facts: Facts) -> list[Section]:
     """``facts`` is what `info` gives for the core."""
+    own_angles = config.angles is not Angles.INPUT
     return [
-        Section("Model", _model(facts["model"])),
-        _profiles(facts),
+        Section("Model", _model(facts["model"], own_angles)),
+        *[_profiles(config, facts)] * own_angles,
         Section("Core", _core(config)),
-        Section("Accuracy", _accuracy(config, facts)),
+        Section("Accuracy", accuracy_rows(config, facts)),
         Section("Speed", _speed(config, facts["speed"])),
         Section("Cost", _cost(config.family, facts["cost"])),
     ]
@@ -43,20 +49,7 @@ def preset_table(models: dict[str, Facts]) -> Section:
     return Section("Presets", rows, ("--model", "Head", "Rotated", "Pairing", "Context", "Scaling"))
 
 
-def bound_text(bound: float, unit: str) -> str:
-    """Rounded up, so that the figure still holds."""
-    return f"{math.ceil(bound * 1000) / 1000:,.3f} {unit}"
-
-
-def _range_text(limit: float) -> str:
-    """Rounded down, so that the figure still holds."""
-    if limit < 1e6:
-        return f"±{int(limit):,}"
-    step = 10.0 ** (math.floor(math.log10(limit)) - 2)
-    return f"±{limit // step * step:.2e}"
-
-
-def _model(model: Facts) -> list[tuple[str, str]]:
+def _model(model: Facts, own_angles: bool) -> list[tuple[str, str]]:
     first, axes = model["rotary_offset"], model["pairs_per_axis"]
     rotated = "all are rotated"
     if model["rotary_dim"] < model["head_dim"]:
@@ -68,16 +61,19 @@ def _model(model: Facts) -> list[tuple[str, str]]:
         ("Read from", model["source"]),
         ("Head", f"{model['head_dim']} elements; {rotated}"),
         ("Pairing", model["layout"]),
-        ("Positions", f"within ±{model['context'] - 1:,}"),
     ]
-    if len(axes) > 1:
+    if own_angles:
+        rows.append(("Positions", f"within ±{model['context'] - 1:,}"))
+    if own_angles and len(axes) > 1:
         rows.append(("Position axes", f"{len(axes)}, with {', '.join(map(str, axes))} pairs"))
     if (factor := model["softmax_scale_factor"]) != 1:
         rows.append(("Softmax scale", f"times {factor:.6g}, which your attention must apply"))
+    if model["norm"]["kind"] not in (NormKind.NONE, NormKind.UNKNOWN):
+        rows.append(("QK norm", model["norm"]["description"]))
     return rows + [("Note", note) for note in model["notes"]]
 
 
-def _profiles(facts: Facts) -> Section:
+def _profiles(config: CoreConfig, facts: Facts) -> Section:
     rows = [
         (
             f"{profile['number']} {profile['name']}",
@@ -85,7 +81,7 @@ def _profiles(facts: Facts) -> Section:
             _scaling(profile) + _factor(profile),
             f"{profile['gain']:.6g}",
             bound_text(profile["error_bound"], facts["accuracy"]["error_unit"]),
-            _range_text(profile["safe_input"]),
+            "see below" if config.qk_norm else range_text(profile["safe_input"]),
             _layers(profile.get("layers", [])),
         )
         for profile in facts["model"]["profiles"]
@@ -114,12 +110,18 @@ def _core(config: CoreConfig) -> list[tuple[str, str]]:
     data = f"{config.input_format.name} in, {config.output_format.name} out"
     data += f", divided by {1 << config.out_shift:,}" * bool(config.out_shift)
     lanes = f"{config.lanes}, each rotating a pair with {config.multipliers} multiplications"
+    angles = f"{config.angles} source, {config.coefficients} coefficients"
     rows = [
         ("Module", f"{config.name}, for the {config.target} target"),
         ("Lanes", lanes),
         ("Data", data),
-        ("Angles", f"{config.angles} source, {config.coefficients} coefficients"),
+        ("Angles", "given by your design" if config.angles is Angles.INPUT else angles),
     ]
+    if config.quantize in _SCALES:
+        rows.append(("Scale", _SCALES[config.quantize]))
+    if config.qk_norm:
+        rows += _norm(config)
+    rows += [(stream.port, stream.meaning) for stream in config.side_streams]
     if config.fold > 1:
         rows.append(("Fold", f"a beat takes {config.fold} cycles, so that multipliers are shared"))
     if config.dsps is not None:
@@ -131,32 +133,23 @@ def _core(config: CoreConfig) -> list[tuple[str, str]]:
     return rows
 
 
-def _accuracy(config: CoreConfig, facts: Facts) -> list[tuple[str, str]]:
-    accuracy, bits, fmt = facts["accuracy"], facts["core"]["angle_bits"], config.output_format
-    bound = f"{bound_text(accuracy['error_bound'], fmt.error_unit)} {fmt.error_scale}".strip()
-    rows = [
-        ("Error bound", f"{bound} against float64, for every input and position"),
-        ("Safe input", f"{_range_text(accuracy['safe_input'])} cannot saturate"),
-    ]
-    if shift := suggested_out_shift(config):
-        wider = _range_text(safe_input(replace(config, out_shift=shift)))
-        advice = (
-            f"--out-shift {shift} divides the outputs by {1 << shift:,}, and makes {wider} safe"
-        )
-        rows.append(("Narrow outputs", advice))
-    step = f"{accuracy['angle_step_radians']:.3g} rad ({bits} bits)" if bits else "not rounded"
-    return [*rows, ("Angle step", step)]
+def _norm(config: CoreConfig) -> list[tuple[str, str]]:
+    eps = f"{config.norm_eps:g}, in the inputs' units squared"
+    if isinstance(config.input_format, IntegerFormat):
+        eps += ". Where an integer n stands for n × s, give --norm-eps as the model's eps / s^2"
+    return [("Norm", "RMS over each head, times Q's weights or K's"), ("Norm's eps", eps)]
 
 
 def _speed(config: CoreConfig, speed: Facts) -> list[tuple[str, str]]:
     vector, vectors = _cycles(config.beats * config.fold), speed["full_rate_vectors"]
+    get = "take" if config.angles is Angles.INPUT else "make"
     return [
         ("Pairs a cycle", f"{speed['pairs_per_cycle']:.3g}, so a vector takes {vector}"),
         ("Latency", f"{_cycles(speed['latency'])} from a vector's first beat in to its first out"),
         ("Start-up latency", f"{_cycles(speed['cold_latency'])} from a position beat to the first "
                              "beat out, if the core was empty"),
-        ("New position", f"{_cycles(speed['row_cycles'])} to make its cos and sin, while earlier "
-                         "vectors are rotated"),
+        ("New position", f"{_cycles(speed['row_cycles'])} to {get} its cos and sin, while "
+                         "earlier vectors are rotated"),
         ("Full rate", f"with {vectors} or more vectors to a position (--heads is {config.heads})"),
     ]  # fmt: skip
 

@@ -76,9 +76,9 @@ class _Scaled(Conversion):
 
     def check(self) -> None:
         self.check_for_reference()
-        if self._chosen is None or self._clip:
+        if (scale := self._chosen) is None or self._clip:
             return
-        if found := first_bad(self._x, lambda x: (n := self._whole(x)) != self._clipped(n)):
+        if found := first_bad(self._x, lambda x: (n := _whole(x, scale)) != self._clipped(n)):
             raise RopeError(
                 f"{found}, which does not fit {self.config.data} once scaled: "
                 f"{self._past_safe_input()}, or pass --allow-saturation"
@@ -119,13 +119,10 @@ class _Scaled(Conversion):
     def _to_integers(self, part: Array) -> tuple[Array, Array | float]:
         """Whole numbers, and what ``part`` was multiplied by to get them."""
         if self._scale is not None:
-            return self._clipped(self._whole(part)), self._scale
+            return self._clipped(_whole(part, self._scale)), self._scale
         wide = part.astype(np.promote_types(part.dtype, np.float32), copy=False)
         scale = _power_of_two(np.abs(wide).max(axis=-1, keepdims=True), self._limit)
         return np.rint(wide * scale), scale
-
-    def _whole(self, part: Array) -> Array:
-        return np.rint(part.astype(np.float64) * self._scale)
 
     def _clipped(self, whole: Array) -> Array:
         fmt = self.config.input_format
@@ -199,8 +196,8 @@ class _Normalised(_Scaled):
             self._scale_weights()
 
     def _scale_weights(self) -> None:
-        config, (_, cos, sin, weight) = self.config, self.operands
-        weight = np.ones(config.spec.head_dim) if weight is None else weight.astype(np.float64)
+        config, (_, cos, sin, given) = self.config, self.operands
+        weight = np.ones(config.spec.head_dim) if given is None else given.astype(np.float64)
         gain = config.spec.profiles[self._profile].gain
         if cos is not None and sin is not None:
             gain = math.hypot(peak(cos), peak(sin))
@@ -208,7 +205,7 @@ class _Normalised(_Scaled):
         longest = math.sqrt(config.spec.head_dim) * peak(weight) * max(gain, 1) * _GAIN_MARGIN
         room = min(config.output_format.largest * (1 << config.out_shift), _FLOAT32_MAX)
         self._weight_scale = float(_power_of_two(longest, room))
-        self.operands = self.operands._replace(weight=np.float32(weight * self._weight_scale))
+        self.operands = self.operands._replace(weight=(weight * self._weight_scale).astype(np.float32))
 
     def _to_integers(self, part: Array) -> tuple[Array, Array | float]:
         whole, _ = super()._to_integers(part)
@@ -224,6 +221,10 @@ class _Normalised(_Scaled):
             "--data, or a float one."
         )
         return super().warnings() + [coarse] * bool(self._least < coarse_below(fmt))
+
+
+def _whole(part: Array, scale: float) -> Array:
+    return np.rint(part.astype(np.float64) * scale)
 
 
 def _power_of_two(size: Any, limit: float) -> Any:
