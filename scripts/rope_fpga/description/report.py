@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from rope_fpga.description.accuracy_report import accuracy_rows, bound_text, range_text
-from rope_hdl.config import EXPONENT_BITS, Angles, CoreConfig, Quantize
+from rope_hdl.config import Angles, CoreConfig, Quantize
 from rope_hdl.families import Family
 from rope_hdl.formats import IntegerFormat
 from rope_hdl.spec import NormKind
@@ -17,7 +17,7 @@ Facts = dict[str, Any]
 _SCALES = {
     Quantize.STATIC: "static: outputs are multiplied by the FP32 scale in their position beat",
     Quantize.DYNAMIC: "dynamic: the core picks a power of two for each vector, and its exponent "
-    f"is the top {EXPONENT_BITS} bits of m_axis_tuser",
+    "is the top byte of m_axis_tuser",
 }
 
 
