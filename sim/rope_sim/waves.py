@@ -8,18 +8,42 @@ from typing import Any, NamedTuple, TypeVar
 
 from vcd.gtkw import GTKWColor, GTKWSave
 
+from rope_hdl.arithmetic.conversion import VECTOR_EXPONENT_BITS, Unpacked
 from rope_hdl.config import CoreConfig
-from rope_hdl.formats import FloatFormat
+from rope_hdl.formats import FP32, FloatFormat, Format
+from rope_hdl.gateware.angles.given import GivenAngles
 from rope_hdl.gateware.angles.row_cache import RowCache
 from rope_hdl.gateware.angles.source import AngleSource
 from rope_hdl.gateware.lanes.lane import Lane
 from rope_hdl.gateware.signatures import coefficient_shape, position_layout
 from rope_hdl.interface.registers import STATUS_BITS
+from rope_hdl.interface.side_streams import ANGLE_FRACTION_BITS, ANGLES, SideStream
 from rope_hdl.tools.verilog import core_blocks
 
 __all__ = ["probes", "write_save_file"]
 
 _Part = TypeVar("_Part")
+
+_TO_REAL = """function real _to_real(input [63:0] x, input integer exponent_bits, fraction_bits);
+  integer field, bias;
+  begin
+    bias = (1 << exponent_bits - 1) - 1;
+    field = (x >> fraction_bits) % (1 << exponent_bits);
+    _to_real = x % (64'd1 << fraction_bits);
+    _to_real = _to_real / 2.0 ** fraction_bits + (field == 0 ? 0.0 : 1.0);
+    _to_real = _to_real * 2.0 ** ((field == 0 ? 1 : field) - bias);
+    if (x[exponent_bits + fraction_bits]) _to_real = -_to_real;
+  end
+endfunction
+function real _unpacked_to_real(input [63:0] x, input integer exponent_bits, precision);
+  integer exponent;
+  begin
+    exponent = $signed(x << 64 - precision - exponent_bits) >>> 64 - exponent_bits;
+    _unpacked_to_real = x % (64'd1 << precision);
+    _unpacked_to_real = _unpacked_to_real * 2.0 ** (exponent + 1 - precision);
+    if (x[exponent_bits + precision]) _unpacked_to_real = -_unpacked_to_real;
+  end
+endfunction"""
 
 
 class _Trace(NamedTuple):
@@ -45,7 +69,7 @@ def probes(config: CoreConfig) -> str:
 
     Traces are driven from outside their scope, where one could hide a core of the same name.
     """
-    lines = [_float_function(config)]
+    lines = [_TO_REAL]
     for stage in _stages(config):
         drivers = []
         lines.append(f"if (1) begin : {stage.scope}")
@@ -99,16 +123,24 @@ def _stages(config: CoreConfig) -> list[_Stage]:
     def flags(prefix: str, *names: str) -> list[_Trace]:
         return [_Trace(name, f"{top}.{prefix}{name}") for name in names]
 
-    def element(name: str, expression: str, bits: int) -> _Trace:
-        if isinstance(config.input_format, FloatFormat):
-            return _Trace(name, f"_to_real({expression})", 0)
-        return _Trace(name, expression, bits)
+    def words(port: str, bits: int, count: int) -> list[str]:
+        return [f"{top}.{port}_tdata[{n * bits} +: {bits}]" for n in range(count)]
 
-    def stream(port: str, name: str, bits: int) -> list[_Trace]:
+    def stream(port: str, name: str, fmt: Format) -> list[_Trace]:
         return flags(f"{port}_", "tvalid", "tready", "tlast") + [
-            element(f"{name}{n}", f"{top}.{port}_tdata[{n * bits} +: {bits}]", bits)
-            for n in range(2 * config.lanes)
+            _element(f"{name}{n}", word, fmt, fmt.stride)
+            for n, word in enumerate(words(port, fmt.stride, 2 * config.lanes))
         ]
+
+    def side_stream(side: SideStream) -> _Stage:
+        traces = flags(f"{side.port}_", "tvalid", "tready")
+        for n, word in enumerate(words(side.port, side.word_bits, side.beat_words)):
+            if side.name == ANGLES:
+                name, steps = f"{('cos', 'sin')[n % 2]}{n // 2}", f"$itor($signed({word}))"
+                traces.append(_fraction(name, steps, ANGLE_FRACTION_BITS))
+            else:
+                traces.append(_element(f"{side.name}{n}", word, FP32))
+        return _Stage(f"{side.name.capitalize()} stream", traces)
 
     def coefficient(name: str, signal: str) -> _Trace:
         shape = coefficient_shape(config.arithmetic)
@@ -116,9 +148,7 @@ def _stages(config: CoreConfig) -> list[_Stage]:
         steps = f"$itor($signed({signal}))"
         if not shape.signed:
             steps = f"({sign} ? -1.0 : 1.0) * $itor({magnitude})"
-        # Six decimals tell any two coefficients apart, and fit in a cycle's width on the screen.
-        millionths = f"1e6 * {steps} / {1 << config.arithmetic.coefficient_bits}"
-        return _Trace(name, f"$floor({millionths} + 0.5) / 1e6", 0)
+        return _fraction(name, steps, config.arithmetic.coefficient_bits)
 
     def field(name: str, style: str) -> _Trace:
         place = position_layout(config.arithmetic)[name]
@@ -126,15 +156,25 @@ def _stages(config: CoreConfig) -> list[_Stage]:
         return _Trace(name, bits, place.width, style)
 
     def rotation(lane: Lane, port: Callable[[Any], str]) -> list[_Trace]:
+        given, made = lane.plan.input_format, lane.plan.output_format
         return [
-            *(element(name, port(x), len(x)) for name, x in zip("ab", lane.x, strict=True)),
+            *(_element(n, port(x), given) for n, x in zip("ab", lane.x, strict=True)),
             coefficient("cos", port(lane.cos)),
             coefficient("sin", port(lane.sin)),
-            *(element(f"{n}_rotated", port(y), len(y)) for n, y in zip("ab", lane.y, strict=True)),
+            *(_element(f"{n}_rotated", port(y), made) for n, y in zip("ab", lane.y, strict=True)),
         ]
 
-    ((source, source_port),), ((cache, cache_port),) = instances(AngleSource), instances(RowCache)
+    sources: list[tuple[Any, Any]] = [*instances(AngleSource), *instances(GivenAngles)]
+    ((source, source_port),), ((cache, cache_port),) = sources, instances(RowCache)
     positions = [field("position", "signed"), field("vectors", "dec")]
+    if config.position_beat.weighted:
+        positions += [field("key_weights", "bin"), field("load_weights", "bin")]
+    if config.position_beat.scaled:
+        positions.append(_element("scale", field("scale", "hex").expression, FP32))
+    outputs = stream("m_axis", "y", config.output_format)
+    if config.output_user_bits > config.user_bits:
+        above = f"{top}.m_axis_tuser[{config.user_bits} +: {VECTOR_EXPONENT_BITS}]"
+        outputs.append(_Trace("exponent", above, VECTOR_EXPONENT_BITS))
     angles = [
         _Trace("valid", source_port(source.valid)),
         coefficient("coefficient", source_port(source.coefficients[0])),
@@ -144,26 +184,28 @@ def _stages(config: CoreConfig) -> list[_Stage]:
     return [
         _Stage("Clock", flags("", "aclk", "aresetn")),
         _Stage("Positions", flags("s_axis_pos_", "tvalid", "tready") + positions),
+        *map(side_stream, config.side_streams),
         _Stage("Angles", angles),
-        _Stage("Input", stream("s_axis", "x", config.input_format.stride)),
+        _Stage("Input", stream("s_axis", "x", config.input_format)),
         *(
             _Stage(f"Lane {n}", rotation(*lane), folded=n > 0)
             for n, lane in enumerate(instances(Lane))
         ),
-        _Stage("Output", stream("m_axis", "y", config.output_format.stride)),
+        _Stage("Output", outputs),
         _Stage("Status", flags("status_", *STATUS_BITS)),
     ]
 
 
-def _float_function(config: CoreConfig) -> str:
-    if not isinstance(fmt := config.input_format, FloatFormat):
-        return ""
-    low, sign = fmt.fraction_bits, fmt.bits - 1
-    return f"""function real _to_real(input [{sign}:0] x);
-  integer exponent;
-  begin
-    exponent = x[{sign - 1}:{low}] == 0 ? 1 : x[{sign - 1}:{low}];
-    _to_real = {{x[{sign - 1}:{low}] != 0, x[{low - 1}:0]}};
-    _to_real = (x[{sign}] ? -_to_real : _to_real) * 2.0 ** (exponent - {fmt.bias + low});
-  end
-endfunction"""
+def _element(name: str, expression: str, fmt: Format | Unpacked, bits: int | None = None) -> _Trace:
+    """A number of this format. An integer may have been extended to more ``bits``."""
+    if isinstance(fmt, Unpacked):
+        sizes = f"{fmt.exponent_bits}, {fmt.precision}"
+        return _Trace(name, f"_unpacked_to_real({expression}, {sizes})", 0)
+    if isinstance(fmt, FloatFormat):
+        return _Trace(name, f"_to_real({expression}, {fmt.exponent_bits}, {fmt.fraction_bits})", 0)
+    return _Trace(name, expression, bits or fmt.bits)
+
+
+def _fraction(name: str, steps: str, fraction_bits: int) -> _Trace:
+    # Six decimals tell any two coefficients apart, and fit in a cycle's width on the screen.
+    return _Trace(name, f"$floor(1e6 * {steps} / {1 << fraction_bits} + 0.5) / 1e6", 0)

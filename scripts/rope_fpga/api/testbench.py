@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike
 
 from rope_fpga.api.prediction import given_traffic
 from rope_fpga.description.cores import CoreLike, as_core
+from rope_fpga.tensors.operands import side_rows
 from rope_hdl.errors import RopeError
 from rope_sim.bench.driver import PortDriver
 from rope_sim.bench.ports import Ports
 from rope_sim.bench.scoreboard import PortScoreboard
 from rope_sim.traffic import Pauses
-from rope_sim.traffic.side_rows import given_rows
 
 __all__ = ["Driver", "Scoreboard"]
 
@@ -27,7 +27,8 @@ class Driver(PortDriver):
     """
 
     def __init__(self, core: CoreLike, scope: Any, *, undefined: bool = True, **names: Any) -> None:
-        config = as_core(core).config
+        self._core = as_core(core)
+        config = self._core.config
         super().__init__(config, Ports(config, scope, **names), undefined=undefined)
 
     def send(
@@ -43,10 +44,11 @@ class Driver(PortDriver):
     ) -> None:
         """Queue beats on any of the input streams, given as to `predict`. It returns at once.
 
-        ``cos`` and ``sin`` are ``[rows, pairs]``, and ``weights`` is ``[rows, head_dim]``.
+        ``cos`` and ``sin`` are ``[rows, pairs]``, and ``weights`` is ``[rows, head_dim]``, as the
+        checkpoint stores them.
         """
         traffic = given_traffic(self.config, positions, x, last, user)
-        self.send_traffic(traffic._replace(side=given_rows(self.config, cos, sin, weights)))
+        self.send_traffic(traffic._replace(side=side_rows(self._core, cos, sin, weights)))
 
     def pause(
         self,

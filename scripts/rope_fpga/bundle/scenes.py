@@ -100,7 +100,7 @@ def _traffic(config: CoreConfig) -> Iterator[tuple[str, Traffic]]:
     def with_rows(beats: Sequence[PositionBeat], x: NDArray[Any]) -> Traffic:
         turned = sum(beat.further + 1 for beat in beats if not beat.bypass)
         _, cos, sin, _ = safe_operands(config, rng, turned)
-        loads = [safe_operands(config, rng, 0).weight for beat in beats if beat.load_weights]
+        loads: Any = [safe_operands(config, rng, 0).weight for beat in beats if beat.load_weights]
         return Traffic.of(config, beats, x, cos=cos, sin=sin, weights=loads or None)
 
     def safe(*beats: PositionBeat) -> Traffic:

@@ -93,8 +93,8 @@ class CompiledCore:
         user = np.empty(count, np.uint64)
         fed = [(wire_bytes(beats), idle) for beats, idle in feed_beats(config, traffic, pauses)]
         feeds = np.array([(beats.ctypes.data, len(beats), idle) for beats, idle in fed], np.uint64)
-        inputs = feeds, pack_elements(data.elements, config.input_format.stride)
-        buffers = [*map(wire_bytes, (*inputs, data.last, data.user)), out, last, user]
+        inputs = pack_elements(data.elements, config.input_format.stride), data.last, data.user
+        buffers = [feeds, *map(wire_bytes, inputs), out, last, user]
         job = _Job(
             *(buffer.ctypes.data for buffer in buffers),
             data_count=len(data.last),

@@ -56,7 +56,7 @@ def rotate(
         def work(piece: tuple[slice, slice]) -> tuple[int, bool]:
             part = rotate_piece(x[piece], by_axis[:, piece[0]], operands.of_tokens(piece[0]))
             y[piece] = part.y
-            if exponents is not None:
+            if exponents is not None and part.exponents is not None:
                 exponents[piece] = part.exponents
             return part.y.size // 2, part.saturated
 

@@ -26,7 +26,7 @@ BAD_SCALES = np.array(
     [0, -0.0, -1, np.inf, np.nan, _SINGLE.smallest_subnormal, _LEAST * _BELOW_1, _TOO_LARGE],
     np.float32,
 )
-_EDGE_SCALES = _LEAST, _TOO_LARGE * _BELOW_1, 1, _BELOW_1, 1 + 2**-16, 1 + 2**-17
+_EDGE_SCALES = np.array([_LEAST, _TOO_LARGE * _BELOW_1, 1, _BELOW_1, 1 + 2**-16, 1 + 2**-17])
 _SCALE_REACH = 24  # Other scales are within so many octaves of 1.
 
 # A traffic draws on so many layers, each with a scale and a row of weights. The model takes each
@@ -79,7 +79,7 @@ def any_weights(rng: Rng, sizes: Floats, head_dim: int) -> NDArray[np.float32]:
     shape = len(sizes), head_dim
     octaves = np.where(rng.random(shape) < 0.7, 3, 24) * rng.random(shape)
     weights = sizes[:, None] * 2**-octaves * rng.choice([1, 1, -1], shape)
-    corners = rng.choice([0, 0, -0.0, 1, _SINGLE.smallest_subnormal], shape)
+    corners = rng.choice([0, 0, -0.0, 1, float(_SINGLE.smallest_subnormal)], shape)
     return np.where(rng.random(shape) < 0.08, corners, weights).astype(np.float32)
 
 
@@ -87,7 +87,7 @@ def mixed_operands(config: CoreConfig, rng: Rng, records: NDArray[np.void]) -> M
     """Fill in the fields of ``records`` that only some cores have, and make the rows for them."""
     spec, layout, beats = config.spec, config.position_beat, len(records)
     # Outputs fill their range if the product of input, weight and scale is about 2^filling.
-    filling = config.output_format.exponents[-1] + config.out_shift
+    filling = int(math.log2(config.output_format.largest)) + config.out_shift
     scales, layers, given = np.ones(_LAYERS), np.zeros(beats, int), dict[str, Any]()
     if layout.scaled or layout.weighted:
         layers = rng.integers(0, _LAYERS, beats)

@@ -149,6 +149,6 @@ def mixed_traffic(config: CoreConfig, rng: Rng, beats: int, *, vectors: int = 3)
     side, filling = mixed_operands(config, rng, records)
     if not config.conversion.direct:
         # Most bit patterns would saturate, vanish or be NaN on the way to another format.
-        x = np.where(some(0.8, count)[:, None], _sized_elements(config, rng, count, filling), x)
+        x = np.where(some(0.85, count)[:, None], _sized_elements(config, rng, count, filling), x)
     user = rng.integers(0, 1 << config.user_bits, total, np.uint64)
     return Traffic(records, Beats(x.reshape(-1, 2 * config.lanes)[:total], last, user), side)
