@@ -1,0 +1,74 @@
+"""Whole cores with given angles: the corners of their range, their rate and their DSP blocks."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from rope_hdl.plan import Plan
+from rope_sim import engines, model
+from rope_sim.model import Operands
+from rope_sim.model.accuracy import ideal, tolerances
+from tests.support import case_id, make_config, slow
+
+ICE40, THREE = {"target": "ice40"}, {"multipliers": 3}
+# No output saturates, so a sum that had wrapped could not hide behind the clipping.
+WIDE = {"out_bits": 8, "out_shift": 11}
+
+
+def long(options):
+    return pytest.param(options, marks=pytest.mark.long)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        ICE40,
+        slow(THREE),
+        slow({**THREE, "fold": 3}),
+        slow({**ICE40, **THREE, "dsps": 0}),
+        slow({"data": "fp16"}),
+        slow({**ICE40, "data": "fp32"}),
+        long(WIDE),
+        long({"data": "int8"}),
+        long({"data": "int32"}),
+        long({"data": "bf16", **ICE40}),
+        long({"data": "fp32", "fold": 4}),
+        long({**ICE40, **WIDE}),
+        *(long({"target": "ecp5", **THREE, "dsps": n}) for n in (0, 1, None)),
+        *(long({"target": "xilinx", "multipliers": n}) for n in (3, 4)),
+        *(long({**ICE40, "multipliers": n, "dsps": k}) for n in (3, 4) for k in (1, 2, 3)),
+        long({**ICE40, "dsps": 0}),
+        *(
+            long({"target": target, "fold": fold, "dsps": 0 if fold == 12 else None})
+            for target in ("generic", "ice40")
+            for fold in (2, 4, 12, 38, 79)
+        ),
+    ],
+    ids=case_id,
+)
+def test_nothing_wraps_at_the_corners(options):
+    config = make_config(2, heads=9, angles="input", **options)
+    fmt, values = config.input_format, [-2, -1, 0, 1, 1.0001, 2]
+    ends = [fmt.lowest, fmt.largest, fmt.largest // 8]
+    cos, sin = np.array(list(itertools.product(values, repeat=2))).T[..., None]
+    x = np.tile(
+        np.array(list(itertools.product(ends, repeat=2))).astype(fmt.dtype), (len(cos), 1, 1)
+    )
+    call = config, x, np.zeros(len(x), int), 0, Operands(cos=cos, sin=sin)
+
+    got, wanted = engines.rotate(*call, engine="icarus"), model.rotate(*call)
+    assert got.y.tobytes() == wanted.y.tobytes()
+    assert got.saturated == wanted.saturated
+    assert (np.abs(got.values - ideal(*call)) <= tolerances(*call)).all()
+
+
+@pytest.mark.parametrize("target", ["generic", "ecp5", "ice40", "xilinx"])
+@pytest.mark.parametrize("options", [{}, THREE, {"fold": 4}, {"data": "fp32"}], ids=case_id)
+def test_only_the_lanes_take_dsp_blocks(target, options):
+    """They take as many as with computed angles whose gain is above 1."""
+    core = {"lanes": 2, "target": target, **options}
+    given = Plan.of(make_config(angles="input", **core)).multipliers
+    assert given.lanes == Plan.of(make_config(gains=(1.5,), **core)).multipliers.lanes
+    assert given.dsps == sum(given.lanes)
