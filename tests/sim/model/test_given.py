@@ -63,10 +63,7 @@ def test_the_error_is_the_worst_of_all_words(target, largest):
         -largest, largest
     )
     words, scale = angle_words(values), 2.0**-config.arithmetic.coefficient_bits
-    other = angle_words(largest)
-    cos, sin = (
-        of_words(config.arithmetic, words, other)[0],
-        of_words(config.arithmetic, other, words)[1],
-    )
+    widths, others = config.arithmetic, angle_words([[0], [largest]])
+    cos, sin = of_words(widths, words, others)[0], of_words(widths, others, words)[1]
     worst = sum(np.abs(k * scale - values).max() for k in (cos, sin))
     assert worst <= given_error(config, largest) < worst * 1.001

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Const, Module, Mux, Shape, Signal, Value, signed
+from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -83,7 +83,8 @@ class Rotator(wiring.Component):
         """Rounds in two stages: the first keeps one bit too many, and the second adds it in."""
         pipe, low = Pipeline(m, self.en), self._widths.product_shift - 1
         for port, exact in ((self.re, re), (self.im, im)):
-            halves = pipe.reg(f"{port.name}_halves", exact.shift_right(low)[: len(port) + 1])
+            extended = Cat(exact, exact[-1])  # The rounded sum can need a bit more than this has.
+            halves = pipe.reg(f"{port.name}_halves", extended[low:][: len(port) + 1])
             m.d.comb += port.eq(pipe.reg(f"{port.name}_rounded", (halves[1:] + halves[0])[:-1]))
 
 

@@ -24,7 +24,7 @@ def long(options):
     "options",
     [
         {},
-        ICE40,
+        {**ICE40, **WIDE},
         slow(THREE),
         slow({**THREE, "fold": 3}),
         slow({**ICE40, **THREE, "dsps": 0}),
@@ -35,7 +35,7 @@ def long(options):
         long({"data": "int32"}),
         long({"data": "bf16", **ICE40}),
         long({"data": "fp32", "fold": 4}),
-        long({**ICE40, **WIDE}),
+        long(ICE40),
         *(long({"target": "ecp5", **THREE, "dsps": n}) for n in (0, 1, None)),
         *(long({"target": "xilinx", "multipliers": n}) for n in (3, 4)),
         *(long({**ICE40, "multipliers": n, "dsps": k}) for n in (3, 4) for k in (1, 2, 3)),
