@@ -139,7 +139,8 @@ class Datapath(wiring.Component):
         decoder, source, cache = self._decoder, self._source, self._cache
         queue, issuer = self._queue, self._issuer
         m.submodules.decoder = self._late(decoder, decoder.i.ready)
-        m.submodules[instances.SOURCE] = self._late(source)
+        at_port = [source.given.ready] if self.plan.widths.angles_given else []
+        m.submodules[instances.SOURCE] = self._late(source, *at_port)
         m.submodules.cache = self._late(cache)
         m.submodules.queue = self._late(queue)
         m.submodules.issuer = self._late(issuer)

@@ -83,8 +83,9 @@ class Rotator(wiring.Component):
         """Rounds in two stages: the first keeps one bit too many, and the second adds it in."""
         pipe, low = Pipeline(m, self.en), self._widths.product_shift - 1
         for port, exact in ((self.re, re), (self.im, im)):
-            extended = Cat(exact, exact[-1])  # The rounded sum can need a bit more than this has.
-            halves = pipe.reg(f"{port.name}_halves", extended[low:][: len(port) + 1])
+            if len(exact) == low + len(port):  # It may round up into a bit that it lacks.
+                exact = Cat(exact, exact[-1])
+            halves = pipe.reg(f"{port.name}_halves", exact.shift_right(low)[: len(port) + 1])
             m.d.comb += port.eq(pipe.reg(f"{port.name}_rounded", (halves[1:] + halves[0])[:-1]))
 
 

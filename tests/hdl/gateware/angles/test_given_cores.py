@@ -1,15 +1,19 @@
-"""Whole cores with given angles: the corners of their range, their rate and their DSP blocks."""
+"""Whole cores with given angles: the corners of their range, their rate, reset and DSP blocks."""
 
 import itertools
 
 import numpy as np
 import pytest
 
+from rope_hdl.gateware.cost import cost
 from rope_hdl.plan import Plan
 from rope_sim import engines, model
 from rope_sim.model import Operands
 from rope_sim.model.accuracy import ideal, tolerances
-from tests.support import case_id, make_config, slow
+from rope_sim.traffic import Traffic
+from rope_sim.traffic.stimulus import safe_elements, safe_operands
+from tests.hdl.gateware.core.test_streams import resets
+from tests.support import case_id, check, make_config, on_core, rng, slow
 
 ICE40, THREE = {"target": "ice40"}, {"multipliers": 3}
 # No output saturates, so a sum that had wrapped could not hide behind the clipping.
@@ -62,6 +66,38 @@ def test_nothing_wraps_at_the_corners(options):
     assert got.y.tobytes() == wanted.y.tobytes()
     assert got.saturated == wanted.saturated
     assert (np.abs(got.values - ideal(*call)) <= tolerances(*call)).all()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"head_dim": 16, "lanes": 2, "heads": 1},
+        slow({"head_dim": 2, "heads": 1}),
+        slow({"head_dim": 16, "lanes": 2, "heads": 9, "target": "ecp5"}),
+        long({"head_dim": 32, "lanes": 8, "heads": 1, "target": "ecp5"}),
+        long({"head_dim": 24, "lanes": 3, "heads": 1, "rotary_dim": 18, "rotary_offset": 4}),
+        long({"head_dim": 8, "lanes": 4, "heads": 1, "data": "fp32"}),
+        long({"head_dim": 8, "lanes": 2, "heads": 1, "target": "ice40"}),
+    ],
+    ids=case_id,
+)
+def test_a_beat_in_every_cycle_with_the_stated_latencies(options):
+    config = make_config(angles="input", **options)
+    stated, count = cost(config), 60 // config.heads
+    assert stated.full_rate_vectors <= config.heads
+    x = safe_elements(config, rng(), (count, stated.full_rate_vectors, config.spec.head_dim))
+    operands = safe_operands(config, rng(), count)
+    (run,) = check(config, Traffic.of_tensor(config, x, np.zeros(count, int), 0, operands))
+    assert run.beats_per_cycle == 1
+    assert run.outputs[0] - run.inputs[0] == stated.latency
+    assert run.outputs[0] - run.positions[0] == stated.cold_latency
+
+
+@pytest.mark.slow
+def test_one_cycle_of_reset_empties_a_core_whose_reset_is_late():
+    config = make_config(20, lanes=5, heads=1, angles="input")
+    assert Plan.of(config).timing.late_reset
+    on_core(resets, config, [3, 7, 8, 9, 14, 60])
 
 
 @pytest.mark.parametrize("target", ["generic", "ecp5", "ice40", "xilinx"])
