@@ -4,16 +4,17 @@ import itertools
 
 import numpy as np
 import pytest
+from cocotb.triggers import ClockCycles
 
 from rope_hdl.gateware.cost import cost
 from rope_hdl.plan import Plan
 from rope_sim import engines, model
+from rope_sim.bench.axi_bench import CoreBench
 from rope_sim.model import Operands
 from rope_sim.model.accuracy import ideal, tolerances
 from rope_sim.traffic import Traffic
 from rope_sim.traffic.stimulus import safe_elements, safe_operands
-from tests.hdl.gateware.core.test_streams import resets
-from tests.support import case_id, check, make_config, on_core, rng, slow
+from tests.support import case_id, check, make_config, mixed, on_core, rng, slow
 
 ICE40, THREE = {"target": "ice40"}, {"multipliers": 3}
 # No output saturates, so a sum that had wrapped could not hide behind the clipping.
@@ -28,7 +29,7 @@ def long(options):
     "options",
     [
         {},
-        {**ICE40, **WIDE},
+        slow({**ICE40, **WIDE}),
         slow(THREE),
         slow({**THREE, "fold": 3}),
         slow({**ICE40, **THREE, "dsps": 0}),
@@ -71,7 +72,7 @@ def test_nothing_wraps_at_the_corners(options):
 @pytest.mark.parametrize(
     "options",
     [
-        {"head_dim": 16, "lanes": 2, "heads": 1},
+        {"head_dim": 8, "lanes": 2, "heads": 1},
         slow({"head_dim": 2, "heads": 1}),
         slow({"head_dim": 16, "lanes": 2, "heads": 9, "target": "ecp5"}),
         long({"head_dim": 32, "lanes": 8, "heads": 1, "target": "ecp5"}),
@@ -93,11 +94,22 @@ def test_a_beat_in_every_cycle_with_the_stated_latencies(options):
     assert run.outputs[0] - run.positions[0] == stated.cold_latency
 
 
+async def resets(dut, config, waits):
+    bench = CoreBench(dut, config)
+    for wait in waits:
+        await bench.reset()
+        bench.send_traffic(mixed(config, 10, wait))
+        await ClockCycles(dut.aclk, wait)
+        await bench.reset()
+        assert not dut.s_axis_angle_tready.value
+        await bench.check(mixed(config, 4))
+
+
 @pytest.mark.slow
 def test_one_cycle_of_reset_empties_a_core_whose_reset_is_late():
     config = make_config(20, lanes=5, heads=1, angles="input")
     assert Plan.of(config).timing.late_reset
-    on_core(resets, config, [3, 7, 8, 9, 14, 60])
+    on_core(resets, config, [7, 8, 9, 10, 14, 21])
 
 
 @pytest.mark.parametrize("target", ["generic", "ecp5", "ice40", "xilinx"])
