@@ -30,7 +30,7 @@ class Packer(wiring.Component):
     Members
     -------
     en : the enable. Both outputs come ``latency`` enabled cycles after the number.
-    i : the number.
+    i : the number. A zero may have any exponent.
     y : the element's bits.
     saturated : whether the format cannot hold the number.
     """
@@ -65,7 +65,7 @@ class Packer(wiring.Component):
 
         negative = pipe.delay("negative", i.negative, self._shifted_time)
         rounded, overflow, limit = self._round(pipe, shifted[2:], up, negative)
-        huge = i.infinite | at_least(i.exponent, fmt.exponents.stop)
+        huge = i.infinite | i.significand[-1] & at_least(i.exponent, fmt.exponents.stop)
         overflow = pipe.reg("overflow", overflow | pipe.delay("huge", huge, self.latency - 2))
         nan = pipe.delay("nan", i.nan, self.latency - 1)
         finite = Mux(overflow, pipe.reg("limit", limit), pipe.reg("in_range", rounded))

@@ -10,8 +10,8 @@ STATIC, DYNAMIC = {"quantize": "static"}, {"quantize": "dynamic"}
 QUICK = [
     {"data": "fp32", "lanes": 2, "rotary_dim": 6, "target": "ecp5"},
     {"data": "int32", **INT8, **STATIC, "gains": (1.0, 1.9), "multipliers": 3},
-    {"data": "bf16", **E4M3, **DYNAMIC, "lanes": 2, "user_bits": 3, "target": "ice40"},
-    {"data": "fp16", **E5M2, **STATIC, "fold": 4, "dsps": 1},
+    {"data": "fp16", **E4M3, **DYNAMIC, "lanes": 2, "user_bits": 3, "target": "ice40"},
+    {"data": "bf16", **E5M2, **STATIC, "fold": 4, "dsps": 1},
 ]
 SLOW = [
     {"data": "int24", "target": "ice40", "gains": (1.0, 1.5)},
