@@ -15,10 +15,17 @@ from rope_hdl.gateware.core import RopeCore
 from rope_sim import model
 
 MODEL = "smollm2-135m"
+NORM = {"qk_norm": True, "norm_eps": 0.25}
 BYTE_SECONDS = 10 / DEFAULT_BAUD
 # An FTDI chip holds what it has received for up to 16 ms; USB frames are 1 ms apart.
 DOWN_SLOTS, UP_SLOTS = round(1e-3 / BYTE_SECONDS), round(16e-3 / BYTE_SECONDS)
 STEP = 20
+
+FAULTS = {
+    "corrupt": lambda byte, rng: [byte ^ 1 << rng.integers(8)],
+    "dropped": lambda byte, rng: [],
+    "extra": lambda byte, rng: [rng.choice([0xC0, 0xDB, 0x00, byte]), byte],
+}
 
 
 class Line:
@@ -57,6 +64,14 @@ class Line:
         return Driver(self.link)
 
 
+def noisy(fault, chance, seed=0):
+    """For a `Line`'s ``down`` or ``up``: each byte has this chance of one of `FAULTS`."""
+    rng = np.random.default_rng(seed)
+    return lambda data: bytes(
+        out for byte in data for out in (fault(byte, rng) if rng.random() < chance else [byte])
+    )
+
+
 @cache
 def usual_config():
     return for_board(rope_fpga.core(MODEL)).config
@@ -76,8 +91,10 @@ def tensor(config, tokens, heads, seed=0, *, shift=1):
     return x >> shift if x.dtype.kind == "i" else x, positions
 
 
-def assert_rotates(driver, config, x, positions, profile=0):
-    got, wanted = (r(config, x, positions, profile) for r in (driver.rotate, model.rotate))
+def assert_rotates(driver, config, x, positions, profile=0, operands=model.NO_OPERANDS):
+    arguments = config, x, positions, profile, operands
+    got, wanted = driver.rotate(*arguments), model.rotate(*arguments)
+    np.testing.assert_array_equal(got.exponents, wanted.exponents, strict=True)
     assert got.y.tobytes() == wanted.y.tobytes()
     assert got.saturated == wanted.saturated
     return got

@@ -5,10 +5,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from rope_boards.gateware.buffer import buffer_rams
+from rope_boards.gateware.row_buffer import row_buffer_rams
 from rope_boards.hardware.board import Board
+from rope_boards.protocol.frames import MOST_IN_FLIGHT, Sizes
 from rope_hdl.config import Angles, CoreConfig
 from rope_hdl.errors import RopeError
-from rope_hdl.families import find_family
+from rope_hdl.estimate import TOLERANCE, Estimator, Size
 from rope_hdl.gateware.cost import cost
 from rope_hdl.plan import Plan
 
@@ -16,9 +18,7 @@ __all__ = ["check_table", "fitting_cores"]
 
 _MOST_LANES = 8  # More lanes take minutes to route, and lower the clock: users must ask for them.
 _FOLDS = (1, 2, 4, 8, 16, 32, 64, 128)
-# These give a low estimate of a design's logic cells: so many for any core with its self-test, for
-# each lane, and for each one-bit product that is left to logic.
-_BASE_CELLS, _LANE_CELLS, _PRODUCT_CELLS = 800, 300, 1.5
+_SELF_TEST_CELLS, _LINK_CELLS = 300, 600  # Low estimates of what a board adds to a core's logic.
 
 
 def fitting_cores(config: CoreConfig, board: Board, given: Collection[str]) -> Iterator[CoreConfig]:
@@ -27,11 +27,13 @@ def fitting_cores(config: CoreConfig, board: Board, given: Collection[str]) -> I
     They differ from ``config`` only in lanes, DSP budget and fold, unless ``given``. Logic is
     counted by synthesis, so an estimate of it passes over a core only if another follows.
     """
-    found, cores = False, list(_candidates(config, board, given))
+    found, cores, estimator = False, list(_candidates(config, board, given)), Estimator()
     for core in cores:
-        if core is not cores[-1] and _estimated_cells(core) > board.device.luts:
+        _check_link(core, board)
+        size = estimator.size(core)
+        if core is not cores[-1] and (1 - TOLERANCE) * size.luts > _free_cells(board):
             continue
-        if not (shortage := _shortage(core, board)):
+        if not (shortage := _shortage(core, size, board)):
             found = True
             yield core
     if found:
@@ -39,7 +41,7 @@ def fitting_cores(config: CoreConfig, board: Board, given: Collection[str]) -> I
     if config.angles is Angles.TABLE:
         check_table(config, board, given)
     fewer = (c for c in _candidates(config, board, {*given} - {"lanes"}) if c.lanes < core.lanes)
-    fits = next((each.lanes for each in fewer if not _shortage(each, board)), None)
+    fits = next((c.lanes for c in fewer if not _shortage(c, estimator.size(c), board)), None)
     cure = f"--lanes {fits} fits" if fits else "use a larger board, or a core with fewer options"
     raise RopeError(f"with --lanes {core.lanes} this core needs {shortage}: {cure}")
 
@@ -52,7 +54,7 @@ def check_table(config: CoreConfig, board: Board, given: Collection[str]) -> Non
         return replace(config, spec=spec, angles=Angles.TABLE, lanes=lanes)
 
     def too_long(context: int) -> bool:
-        return cost(stored(context, lanes)).rams > _free_rams(board)
+        return cost(stored(context, lanes)).rams > _free_rams(stored(1, lanes), board)
 
     counts = {core.lanes for core in _candidates(stored(1, config.lanes), board, given)}
     lanes = min(sorted(counts, reverse=True), key=lambda lanes: cost(stored(1, lanes)).rams)
@@ -97,21 +99,29 @@ def _candidates(config: CoreConfig, board: Board, given: Collection[str]) -> Ite
                 yield replace(core, dsps=blocks)
 
 
-def _estimated_cells(config: CoreConfig) -> float:
-    products = Plan.of(config).multipliers.logic_area
-    return _BASE_CELLS + _LANE_CELLS * config.lanes + _PRODUCT_CELLS * products
+def _free_cells(board: Board) -> int:
+    return board.device.luts - _SELF_TEST_CELLS - _LINK_CELLS * board.serial
 
 
-def _free_rams(board: Board) -> int:
-    device = board.device
-    needs_blocks = board.serial and not device.spare_ram
-    return device.rams - needs_blocks * buffer_rams(find_family(device.target))
+def _free_rams(config: CoreConfig, board: Board) -> int:
+    """What the link's buffers leave."""
+    requests = 0 if board.device.spare_ram else buffer_rams(config.family)
+    rows = sum(row_buffer_rams(config.family, side) for side in config.side_streams)
+    return board.device.rams - board.serial * (requests + rows)
 
 
-def _shortage(config: CoreConfig, board: Board) -> str:
-    needs = cost(config)
+def _shortage(config: CoreConfig, needs: Size, board: Board) -> str:
     if needs.dsps > board.device.dsps:
         return f"{needs.dsps} DSP blocks, and the {board.title} has {board.device.dsps}"
-    if needs.rams > _free_rams(board):
-        return f"{needs.rams} block RAMs, and the {board.title} has {_free_rams(board)} for it"
+    if needs.rams > (free := _free_rams(config, board)):
+        return f"{needs.rams} block RAMs, and the {board.title} has {free} for it"
     return ""
+
+
+def _check_link(config: CoreConfig, board: Board) -> None:
+    if board.serial and (request := Sizes(config).least_request) > MOST_IN_FLIGHT:
+        raise RopeError(
+            f"one vector of this core, with any angles and weights, makes a request of {request:,} "
+            f"bytes, and the serial link takes {MOST_IN_FLIGHT:,}: use a narrower --data, or a "
+            "board without the link"
+        )

@@ -7,8 +7,8 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from rope_boards.gateware.buffer import SYMBOL
+from rope_boards.gateware.input_shifter import record_byte
 from rope_boards.gateware.uart import BYTES
-from rope_boards.gateware.wrapper import RECORD_BYTE
 from rope_boards.protocol.frames import BUFFER_BYTES, TAG_BYTES, Command, Sizes
 from rope_hdl.gateware.lib.logic import lookup
 from rope_hdl.gateware.lib.pipeline import Pipeline
@@ -48,7 +48,7 @@ class RequestServer(wiring.Component):
         super().__init__({
             "i": In(stream.Signature(SYMBOL)),
             "o": Out(stream.Signature(SYMBOL)),
-            "records": Out(stream.Signature(RECORD_BYTE)),
+            "records": Out(stream.Signature(record_byte(sizes.config))),
             "results": In(BYTES),
             **dict.fromkeys(("test", "serving", "progress"), Out(1)),
             **dict.fromkeys(("saturated", "idle", "stuck", "passed", "hung"), In(1)),
@@ -127,7 +127,11 @@ class RequestServer(wiring.Component):
             records.p.last.eq(last),
         ]
         given, got = records.valid & records.ready, self.results.valid & self.results.ready
-        with m.If(given):
+        # The bytes of rows are counted apart from those of headers and vectors.
+        counted = given
+        if sizes.rows:
+            counted &= ~self._rows(m, given, ~in_vectors & last & (vectors != 0))
+        with m.If(counted):
             m.d.sync += byte.eq(Mux(last, 0, byte + 1))
             with m.If(~in_vectors & (byte == 0)):
                 m.d.sync += vectors.eq(records.p.byte)
@@ -141,7 +145,7 @@ class RequestServer(wiring.Component):
         whole = returned == sizes.beat_out - 1
         with m.If(got):
             m.d.sync += returned.eq(Mux(whole, 0, returned + 1))
-        beat_in = pipe.reg("beat_in", given & in_vectors & last)
+        beat_in = pipe.reg("beat_in", counted & in_vectors & last)
         beat_out = pipe.reg("beat_out", got & whole)
         m.d.sync += [
             outstanding.eq(outstanding + beat_in - beat_out),
@@ -150,3 +154,17 @@ class RequestServer(wiring.Component):
         with m.If(~self.serving):
             m.d.sync += Cat(in_vectors, byte, beat, returned, outstanding).eq(0)
         return (outstanding == 0) & ~beat_in
+
+    def _rows(self, m: Module, given: Value, ends_header: Value) -> Value:
+        """Marks the rows that a header announces. Returns whether a byte belongs to one."""
+        records, lengths = self.records, self._sizes.rows
+        coming, byte = Signal(len(lengths)), Signal(range(max(lengths)), name="row_byte")
+        m.d.comb += records.p.row.eq(coming & ~(coming - 1))  # The first of those still to come.
+        ends = Cat(byte == length - 1 for length in lengths) & records.p.row
+        with m.If(given & coming.any()):
+            m.d.sync += [byte.eq(Mux(ends.any(), 0, byte + 1)), coming.eq(coming & ~ends)]
+        with m.Elif(given & ends_header):
+            m.d.sync += coming.eq(records.p.byte)
+        with m.If(~self.serving):
+            m.d.sync += Cat(coming, byte).eq(0)
+        return coming.any()

@@ -14,10 +14,11 @@ from amaranth.lib.wiring import In, Out
 from rope_boards.gateware.buffer import BlockRamBuffer, Buffer
 from rope_boards.gateware.crossing import ClockCrossing
 from rope_boards.gateware.framing import Deframer, Framer
+from rope_boards.gateware.input_shifter import record_byte
 from rope_boards.gateware.server import RequestServer
 from rope_boards.gateware.supervisor import Supervisor
 from rope_boards.gateware.uart import Receiver, Transmitter
-from rope_boards.gateware.wrapper import RECORD_BYTE, CoreWrapper
+from rope_boards.gateware.wrapper import CoreWrapper
 from rope_boards.hardware.pll import SLOWEST_MHZ
 from rope_boards.protocol.frames import Sizes
 from rope_boards.protocol.identity import Identity
@@ -103,9 +104,10 @@ class System(wiring.Component):
 
     def _timeout(self, beats: int) -> int:
         """Twice the longest that the self-test or a few bytes can take, in cycles of ``link``."""
-        datapath = self._core.datapath
+        datapath, config = self._core.datapath, self._core.config
         cycles = datapath.cold_latency + HEADERS * datapath.plan.row_cycles
-        cycles += beats * self._core.config.fold
+        side_beats = HEADERS * sum(side.row_beats for side in config.side_streams)
+        cycles += (beats + side_beats) * config.fold
         slowness = ceil(self._link_hz / 1e6 / SLOWEST_MHZ)
         return 2 * (cycles * slowness + 50 * (self._bit_cycles or 0))
 
@@ -121,7 +123,7 @@ class System(wiring.Component):
             link.submodules[type(part).__name__.lower()] = _on_link(part)
 
         with_core = ResetInserter({"link": ~supervisor.running})
-        down = ClockCrossing(RECORD_BYTE, source="link", sink="sync")
+        down = ClockCrossing(record_byte(config), source="link", sink="sync")
         up = ClockCrossing(8, source="sync", sink="link")
         m.submodules.down, m.submodules.up = with_core(down), with_core(up)
 

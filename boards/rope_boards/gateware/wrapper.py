@@ -1,68 +1,25 @@
 """All that runs at the core's clock: the registers around its ports, and the self-test."""
 
+import operator
+from functools import reduce
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value, signed, unsigned
-from amaranth.lib import data, stream, wiring
+from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth.lib import stream, wiring
 from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
 
+from rope_boards.gateware.input_shifter import InputShifter, record_byte
+from rope_boards.gateware.row_buffer import RowBuffer
 from rope_boards.gateware.uart import BYTES
 from rope_boards.protocol.frames import Sizes
-from rope_boards.protocol.self_test import (
-    DATA_SEED,
-    HEADER_SEED,
-    MIX_DISTANCE,
-    NOISE_BITS,
-    noise_step,
-)
+from rope_boards.protocol.noise import data_noise, header_noise, side_noise
 from rope_hdl.gateware.core import RopeCore
 from rope_hdl.gateware.lib.pipeline import Pipeline
 from rope_hdl.gateware.signatures import position_layout
+from rope_hdl.interface.side_streams import SideStream
 
-__all__ = ["RECORD_BYTE", "CoreWrapper"]
-
-# This is a byte of a record's header or of a data beat. `last` completes either.
-RECORD_BYTE: Any = data.StructLayout({"byte": 8, "header": 1, "last": 1})
-
-
-class InputShifter(wiring.Component):
-    """A shift register of bytes that is offered to the core once its ``last`` byte is in.
-
-    While ``testing`` it is always on offer, and shifts in a byte of noise each time it is taken.
-
-    Members
-    -------
-    testing : the self-test is under way.
-    i : the link's bytes.
-    o : the register's ``size`` bytes.
-    """
-
-    testing: Signal
-    i: Any
-    o: Any
-
-    def __init__(self, size: int, seed: int) -> None:
-        self._seed = seed
-        super().__init__({
-            "testing": In(1),
-            "i": In(stream.Signature(RECORD_BYTE)),
-            "o": Out(stream.Signature(unsigned(8 * size))),
-        })  # fmt: skip
-
-    def elaborate(self, platform: Any) -> Module:
-        m = Module()
-        i, o, noise = self.i, self.o, Signal(NOISE_BITS, init=self._seed)
-        m.d.sync += [
-            i.ready.eq(i.valid & ~i.ready & ~o.valid),
-            o.valid.eq(self.testing | o.valid & ~o.ready | i.ready & i.p.last),
-        ]
-        # On the link, what a beat leaves behind when it is taken is shifted out by the next one.
-        with m.If(i.ready | o.valid & o.ready):
-            shifted = Cat(o.p[8:], Mux(self.testing, noise[:8], i.p.byte))
-            mixed = shifted ^ Mux(self.testing, o.p[MIX_DISTANCE:], 0)
-            m.d.sync += [o.p.eq(mixed), noise.eq(noise_step(noise))]
-        return m
+__all__ = ["CoreWrapper"]
 
 
 class CoreWrapper(wiring.Component):
@@ -94,7 +51,7 @@ class CoreWrapper(wiring.Component):
             "done": Out(1),
             "crc": Out(32),
             "saturated": Out(1),
-            "i": In(stream.Signature(RECORD_BYTE)),
+            "i": In(stream.Signature(record_byte(core.config))),
             "o": Out(BYTES),
         })  # fmt: skip
 
@@ -107,22 +64,26 @@ class CoreWrapper(wiring.Component):
         return m
 
     def _feed(self, m: Module) -> None:
-        core, config, sizes = self._core, self._core.config, self._sizes
-        m.submodules.header = header = InputShifter(sizes.header, HEADER_SEED)
-        m.submodules.beat = beat = InputShifter(sizes.beat_in, DATA_SEED)
-        for shifter, chosen in ((header, self.i.p.header), (beat, ~self.i.p.header)):
+        core, config, sizes, i = self._core, self._core.config, self._sizes, self.i
+        m.submodules.header = header = InputShifter(header_noise(config))
+        m.submodules.beat = beat = InputShifter(data_noise(config))
+        sides, is_data = [], ~i.p.header
+        for n, side in enumerate(config.side_streams):
+            sides.append(self._feed_side(m, side, i.p.row[n]))
+            is_data &= ~i.p.row[n]
+        for shifter, chosen in ((header, i.p.header), (beat, is_data)):
             m.d.comb += [
                 shifter.testing.eq(self.testing),
-                shifter.i.valid.eq(self.i.valid & chosen),
-                shifter.i.p.eq(self.i.p),
+                shifter.i.valid.eq(i.valid & chosen),
+                shifter.i.p.eq(i.p),
             ]
         position: Any = Signal(position_layout(config.arithmetic))
-        axes = (field for field in config.position_beat.fields.values() if field.signed)
-        for n, field in enumerate(axes):
-            given = header.o.p[8 + 8 * sizes.position * n :][: config.arithmetic.position_bits]
-            m.d.comb += position[field.name].eq(given.as_signed())
+        for name, field in sizes.fields.items():
+            given = header.o.p[8 * field.offset :][: field.bits]
+            is_signed = config.position_beat.fields[name].signed
+            m.d.comb += position[name].eq(given.as_signed() if is_signed else given)
         m.d.comb += [
-            self.i.ready.eq(header.i.ready | beat.i.ready),
+            i.ready.eq(reduce(operator.or_, sides, header.i.ready | beat.i.ready)),
             position.vectors.eq(header.o.p[:4]),
             position.profile.eq(header.o.p[4:][: sizes.profile_bits]),
             position.axes_given.eq(1),
@@ -136,10 +97,31 @@ class CoreWrapper(wiring.Component):
         if config.user_bits:
             m.d.comb += core.s_axis_tuser.eq(beat.o.p.replicate(config.user_bits))
 
+    def _feed_side(self, m: Module, side: SideStream, chosen: Value) -> Value:
+        """Gives a side stream the bytes that are ``chosen`` for it. Returns that it takes one."""
+        config = self._core.config
+        tdata, tvalid, tready = (
+            getattr(self._core, f"{side.port}_{name}") for name in ("tdata", "tvalid", "tready")
+        )
+        m.submodules[f"{side.name}_row"] = row = RowBuffer(config.family, side)
+        m.submodules[f"{side.name}_beat"] = beat = InputShifter(side_noise(config, side))
+        wiring.connect(m, row.o, beat.i)
+        m.d.comb += [
+            row.i.valid.eq(self.i.valid & chosen),
+            row.i.p.eq(self.i.p.byte),
+            beat.testing.eq(self.testing),
+            tdata.eq(beat.o.p),
+            tvalid.eq(beat.o.valid),
+            beat.o.ready.eq(tready),
+        ]
+        return row.i.ready
+
     def _drain(self, m: Module) -> Value:
         """Returns a pulse for each beat that has been shifted into ``o``."""
         core, o, pipe = self._core, self.o, Pipeline(m)
-        user = [core.m_axis_tuser] if core.config.user_bits else []
+        # An exponent is above the user's bits, and the link sends it directly after the data.
+        user_bits, has_user = core.config.user_bits, core.config.output_user_bits
+        user = [core.m_axis_tuser.rotate_right(user_bits)] if has_user else []
         beat, filled = Cat(core.m_axis_tdata, *user), Signal(self._sizes.beat_out, name="filled")
         take = self._take_late if core.config.fold > 1 else self._take_at_once
         # The check of the routed design observes these three by name.
@@ -150,7 +132,7 @@ class CoreWrapper(wiring.Component):
         m.d.sync += took.eq(taking := take(m, beat, result, ~filled[0] & ~took))
         shifting = pipe.reg("shifting", taking | o.valid & o.ready, reset=True)
 
-        compacted, data_bits = Signal.like(result, name="compacted"), len(core.m_axis_tdata)
+        compacted, data_bits = Signal.like(result, name="compacted"), 8 * self._sizes.beat_out
         wanted = Cat(result[:data_bits], Mux(self.testing, result[data_bits:], 0))
         with m.If(shifting):
             m.d.sync += [

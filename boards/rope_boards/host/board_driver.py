@@ -1,24 +1,22 @@
 """A board, as the host's programs see it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rope_boards.host.link import Link
-from rope_boards.protocol.frames import RECORD_VECTORS, Command, Sizes, Status
+from rope_boards.host.transfer import Transfer
+from rope_boards.protocol.frames import Command, Status
 from rope_boards.protocol.identity import Identity
 from rope_hdl.config import CoreConfig
 from rope_hdl.errors import CheckFailed, RopeError
-from rope_sim.model.operands import NO_OPERANDS, Operands, Rotated
-from rope_sim.traffic import unpack_outputs
+from rope_sim.engines import checked_operands, checked_positions
+from rope_sim.model import NO_OPERANDS, Operands, Rotated
 
 __all__ = ["Driver"]
-
-# A frame has this many bytes of records, unless one vector is longer. Five frames fit the board's
-# buffer, and the framing takes under 2%.
-_FRAME_BYTES = 800
 
 
 class Driver:
@@ -56,32 +54,22 @@ class Driver:
         """What `rope_sim.model.rotate` gives, from the board. Positions must be in the context."""
         self.check(config)
         self._check_status()
-        sizes, (tokens, heads, head_dim) = Sizes(config), x.shape
-        by_token = np.broadcast_to(np.asarray(positions, np.int64), (config.spec.axes, tokens)).T
-        if (reach := np.abs(by_token).max(initial=0)) >= config.spec.context:
-            raise RopeError(f"position {reach:,} is outside the board's context")
+        by_axis = checked_positions(config, x, positions, profile)
+        if not config.in_context(by_axis).all():
+            raise RopeError(f"position {np.abs(by_axis).max():,} is outside the board's context")
+        operands = checked_operands(config, len(x), operands)
 
-        vectors = x.reshape(tokens * heads, head_dim)
-        step = max(1, _FRAME_BYTES // (sizes.header + sizes.vector_in))
-        bodies = (
-            _records(sizes, vectors[first : first + step], first, heads, by_token, profile)
-            for first in range(0, len(vectors), step)
-        )
-        y, saturated, done = np.empty(vectors.shape, config.output_format.dtype), False, 0
-        for number, body, status in self._link.exchange(Command.ROTATE, bodies):
+        # Lanes change no result, but they set the beats to which rows and exponents are fitted.
+        held = replace(config, lanes=self.identity.lanes)
+        transfer, saturated = Transfer(held, x, by_axis, profile, operands), False
+        for number, body, status in self._link.exchange(Command.ROTATE, transfer.bodies()):
             self.status = status
             self._check_status()
-            rows = y[number * step :][:step]
-            if len(body) != len(rows) * sizes.vector_out:
-                raise CheckFailed(
-                    f"the board gave {len(body)} bytes for {len(rows)} vectors; load it again"
-                )
-            rows[:] = unpack_outputs(config, np.frombuffer(body, np.uint8)).reshape(rows.shape)
-            saturated |= Status.SATURATED in self.status
-            done += len(rows)
+            transfer.receive(number, body)
+            saturated |= Status.SATURATED in status
             if progress:
-                progress(done, len(vectors))
-        return Rotated(y.reshape(x.shape), saturated)
+                progress(transfer.done, transfer.total)
+        return transfer.result(saturated)
 
     def _check_status(self) -> None:
         if Status.STUCK in self.status:
@@ -91,24 +79,3 @@ class Driver:
         else:
             return
         raise CheckFailed(f"the board's {fault}. Check its supply, or build with a lower --clock")
-
-
-def _records(
-    sizes: Sizes,
-    vectors: NDArray[Any],
-    first: int,
-    heads: int,
-    by_token: NDArray[np.int64],
-    profile: int,
-) -> bytes:
-    """A request's body for ``vectors``, which start at number ``first`` of the tensor's."""
-    parts = []
-    while len(vectors):
-        token, head = divmod(first, heads)
-        count = min(len(vectors), heads - head, RECORD_VECTORS)
-        axes = (
-            int(axis).to_bytes(sizes.position, "little", signed=True) for axis in by_token[token]
-        )
-        parts += [bytes([profile << 4 | count]), *axes, vectors[:count].tobytes()]
-        vectors, first = vectors[count:], first + count
-    return b"".join(parts)

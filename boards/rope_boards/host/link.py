@@ -12,7 +12,14 @@ from typing import NamedTuple
 import serial
 import sliplib
 
-from rope_boards.protocol.frames import BUFFER_BYTES, CRC_BYTES, TAG_BYTES, Command, Status
+from rope_boards.protocol.frames import (
+    BUFFER_BYTES,
+    CRC_BYTES,
+    MOST_IN_FLIGHT,
+    TAG_BYTES,
+    Command,
+    Status,
+)
 from rope_hdl.errors import CheckFailed, RopeError
 
 __all__ = ["Link", "Reply", "frame", "open_port"]
@@ -90,8 +97,7 @@ class Link:
         while True:
             if not waiting and (request := next(fresh, None)):
                 waiting.append(request)
-            # The buffer is a ring, which always has a gap.
-            if waiting and sum(each.size for each in (*in_flight, waiting[0])) < BUFFER_BYTES - 1:
+            if waiting and sum(each.size for each in (*in_flight, waiting[0])) <= MOST_IN_FLIGHT:
                 in_flight.append(self._send(waiting.popleft()))
                 continue
             if not in_flight:

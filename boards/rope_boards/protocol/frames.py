@@ -8,24 +8,30 @@ A frame is its contents and their CRC-32, escaped and ended as in SLIP (RFC 1055
 
 from dataclasses import dataclass
 from enum import IntEnum, IntFlag
+from functools import cached_property
+from typing import NamedTuple
 
 from rope_hdl.config import CoreConfig
+from rope_hdl.interface.position_beat import PositionLayout
 
 __all__ = [
     "BUFFER_BYTES",
     "CRC_BYTES",
     "DEFAULT_BAUD",
+    "MOST_IN_FLIGHT",
     "RECORD_VECTORS",
     "SLOWEST_BAUD",
     "TAG_BYTES",
     "Command",
+    "HeaderField",
     "Sizes",
     "Status",
 ]
 
 DEFAULT_BAUD = 1_000_000
 SLOWEST_BAUD = 9600
-BUFFER_BYTES = 4096  # Requests wait in the board's buffer. A host keeps less than this in flight.
+BUFFER_BYTES = 4096  # Requests wait in the board's buffer.
+MOST_IN_FLIGHT = BUFFER_BYTES - 2  # The buffer is a ring, which always has a gap.
 TAG_BYTES = 4
 CRC_BYTES = 4
 RECORD_VECTORS = 15
@@ -43,31 +49,61 @@ class Status(IntFlag):
     STUCK = 4  # The core stopped or its clock was lost: in the self-test, or in this request.
 
 
+class HeaderField(NamedTuple):
+    """The board looks at the low ``bits`` of these ``size`` bytes."""
+
+    offset: int
+    size: int
+    bits: int
+
+
 @dataclass(frozen=True)
 class Sizes:
-    """Lengths in bytes. A record is a header and then its vectors, all little-endian.
+    """Lengths in bytes. A record is a header, any rows of side streams, and then its vectors.
 
     The header's first byte has the number of vectors in its low half and the profile in its high
-    half. A signed position follows for each axis.
+    half. The `fields` follow. In a core with side streams, a last byte has a bit for each stream,
+    which says that the record has a row for it. Everything is little-endian.
     """
 
     config: CoreConfig
 
-    @property
-    def position(self) -> int:
-        return -(-self.config.arithmetic.position_bits // 8)
+    @cached_property
+    def fields(self) -> dict[str, HeaderField]:
+        """The position beat's fields that follow a header's first byte, by name.
+
+        They are a signed position for each axis, unless the angles are given, and then those that
+        only some cores have. The board ties off the rest.
+        """
+        widths, beat = self.config.arithmetic, self.config.position_beat
+        common = PositionLayout(beat.axes).fields
+        axes = [] if widths.angles_given else [f.name for f in common.values() if f.signed]
+        sent = dict.fromkeys(axes, widths.position_bits)
+        sent |= {name: field.bits for name, field in beat.fields.items() if name not in common}
+        fields, offset = {}, 1
+        for name, bits in sent.items():
+            fields[name] = HeaderField(offset, -(-bits // 8), bits)
+            offset += fields[name].size
+        return fields
 
     @property
     def header(self) -> int:
-        return 1 + self.config.spec.axes * self.position
+        return 1 + sum(field.size for field in self.fields.values()) + bool(self.rows)
+
+    @property
+    def rows(self) -> list[int]:
+        """A row of each side stream, in whole beats."""
+        return [side.row_beats * side.bits // 8 for side in self.config.side_streams]
 
     @property
     def beat_in(self) -> int:
-        return 2 * self.config.lanes * self.config.input_format.bits // 8
+        return self.config.input_beat_bits // 8
 
     @property
     def beat_out(self) -> int:
-        return 2 * self.config.lanes * self.config.output_format.stride // 8
+        """``m_axis_tdata``, and then any exponent."""
+        config = self.config
+        return (config.output_beat_bits + config.output_user_bits - config.user_bits) // 8
 
     @property
     def vector_in(self) -> int:
@@ -78,6 +114,13 @@ class Sizes:
         return self.beat_out * self.config.beats
 
     @property
+    def least_request(self) -> int:
+        """What a request for one vector takes of the board's buffer."""
+        return TAG_BYTES + 1 + self.header + sum(self.rows) + self.vector_in + CRC_BYTES
+
+    @property
     def profile_bits(self) -> int:
         """The bits of the header's profile that the board looks at."""
+        if self.config.arithmetic.angles_given:
+            return 0
         return (len(self.config.spec.profiles) - 1).bit_length()

@@ -4,12 +4,13 @@ The gateware is imported only by the calls that need it, so that talking to a bo
 """
 
 import json
+import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from rope_boards.building.choices import CHOSEN
 from rope_boards.catalog import BOARDS, find_board
@@ -17,13 +18,16 @@ from rope_boards.hardware.board import Board
 from rope_boards.host.board_driver import Driver
 from rope_boards.host.link import Link, open_port
 from rope_boards.protocol.frames import DEFAULT_BAUD, SLOWEST_BAUD, Status
+from rope_boards.protocol.identity import Identity
 from rope_fpga.description.cores import Core, CoreLike, as_core
 from rope_fpga.outputs import atomic_folder
 from rope_fpga.tensors.job import Job, Progress, TensorOptions
-from rope_hdl.config import Angles
+from rope_fpga.tensors.results import Result
+from rope_hdl.config import Angles, CoreConfig
 from rope_hdl.errors import CheckFailed, RopeError
 from rope_hdl.families import find_family
 from rope_hdl.spec.values import positive, whole
+from rope_sim.model import Rotated
 
 if TYPE_CHECKING:
     from rope_boards.building.bitstream import Request
@@ -175,11 +179,15 @@ class Connection:
         """Run the self-test again. Raises `CheckFailed` unless it passes."""
         self._driver.self_test()
 
-    def match(self, core: CoreLike) -> Core:
-        """``core`` with the board's target. Raises `RopeError` if the board holds another."""
+    def match(self, core: CoreLike, *, any_eps: bool = False) -> Core:
+        """``core`` with the board's target. Raises `RopeError` if the board holds another.
+
+        ``any_eps`` leaves the norm's eps to be checked by a run, whose inputs' scale may change it.
+        """
         core, held = as_core(core), self._driver.identity
         core = core.for_family(find_family(held.target), "this board")
-        self._driver.check(core.config)
+        excused = any_eps and core.config.qk_norm and held.norm_eps
+        self._driver.check(replace(core.config, norm_eps=held.norm_eps) if excused else core.config)
         return core
 
     def run(
@@ -188,20 +196,39 @@ class Connection:
         x: ArrayLike,
         positions: ArrayLike | None = None,
         *,
+        cos: ArrayLike | None = None,
+        sin: ArrayLike | None = None,
+        weight: ArrayLike | None = None,
         progress: Progress | None = None,
         **options: Any,
-    ) -> NDArray[Any]:
+    ) -> Result:
         """As `rope_fpga.run`, with the same ``options``, but on the board."""
-        job = Job(self.match(core), x, positions, TensorOptions(**options))
-        return self.run_job(job, progress)
+        matched = self.match(core, any_eps=True)
+        job = Job(matched, x, positions, TensorOptions(**options), cos=cos, sin=sin, weight=weight)
+        result = self.run_job(job, progress)
+        for text in job.notes:
+            warnings.warn(text, stacklevel=2)
+        return result
 
-    def run_job(self, job: Job, progress: Progress | None = None) -> NDArray[Any]:
-        if (context := job.config.spec.context) > (held := self._driver.identity.context):
+    def run_job(self, job: Job, progress: Progress | None = None) -> Result:
+        held = self._driver.identity
+        if (context := Identity.of(job.config, held.board).context) > held.context:
             raise RopeError(
-                f"these positions need --context {context}, and the board's core has {held}: "
-                "build it again with that, or use nearer positions"
+                f"these positions need --context {context}, and the board's core has "
+                f"{held.context}: build it again with that, or use nearer positions"
             )
-        return job.execute(self._driver.rotate, progress)
+
+        def rotate(config: CoreConfig, *arguments: Any, **named: Any) -> Rotated:
+            if config.norm_eps not in (job.config.norm_eps, held.norm_eps):
+                raise RopeError(
+                    f"these floats are scaled to {config.data}, which makes the norm's eps "
+                    f"{config.norm_eps}, and the board's is {held.norm_eps}. Give integers, or a "
+                    "--scale whose square times --norm-eps is the board's, or build it again with "
+                    f"--norm-eps {config.norm_eps}"
+                )
+            return self._driver.rotate(config, *arguments, **named)
+
+        return job.execute(rotate, progress)
 
 
 def connect(port: str | Path, *, baud: int = DEFAULT_BAUD, timeout: float = 1.0) -> Connection:

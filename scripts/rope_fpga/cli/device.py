@@ -1,9 +1,8 @@
 """``rope-fpga device``."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from numpy.typing import NDArray
 
 from rope_boards.protocol.frames import DEFAULT_BAUD
 from rope_fpga.api.boards import DEFAULT_BOARD, Connection, connect, emulate
@@ -13,6 +12,7 @@ from rope_fpga.cli.console import note, print_json, print_table, progress, say
 from rope_fpga.cli.core_options import JsonFlag, with_core
 from rope_fpga.description.cores import Core
 from rope_fpga.tensors.job import Job, TensorOptions
+from rope_fpga.tensors.results import Result
 from rope_hdl.errors import RopeError
 
 app = typer.Typer()
@@ -81,12 +81,13 @@ def run(
     """
     with _connect(ctx) as board:
 
-        def rotate(job: Job) -> NDArray[Any]:
+        def rotate(job: Job) -> Result:
             with progress(f"Rotating {job.pairs:,} pairs on the board") as report:
                 return board.run_job(job, report)
 
+        matched = board.match(core, any_eps=True)
         tensor_options.run_files(
-            board.match(core), source, out, tensor, positions, positions_name, options, rotate
+            matched, source, out, tensor, positions, positions_name, options, rotate
         )
     if board.resent:
         note(f"Frames that were lost or damaged, and sent again: {board.resent:,}.")

@@ -180,3 +180,16 @@ def test_a_table_of_angles_builds(board, context, coefficients, tmp_path):
 )
 def test_other_kinds_of_core_build(board, options, tmp_path):
     check(rope_fpga.build(rope_fpga.core(MODEL, **options), board, tmp_path))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("board", "model", "options"),
+    [
+        ("ulx3s-25f", "qwen3-0.6b", {"data": "int32", "quantize": "static", "qk_norm": True}),
+        ("icebreaker", MODEL, {"quantize": "dynamic", "angles": "input"}),
+    ],
+    ids=["norm", "dynamic"],
+)
+def test_a_quantising_core_builds(board, model, options, tmp_path):
+    check(rope_fpga.build(rope_fpga.core(model, out_data="int8", **options), board, tmp_path))

@@ -10,7 +10,7 @@ from rope_fpga import BOARDS, RopeError
 from rope_fpga.api.boards import for_board
 from rope_fpga.cli import main
 from rope_hdl.gateware.cost import cost
-from tests.boards.lines import MODEL
+from tests.boards.lines import MODEL, NORM
 
 
 @pytest.mark.parametrize(
@@ -48,6 +48,7 @@ def test_it_chooses_the_budget_and_the_fold_that_are_left_open(board, options, c
     [
         ({"board": "de10"}, "no board 'de10'.*icebreaker"),
         ({"lanes": 4, "dsps": 16, "fold": 1}, "16 DSP blocks, and the iCEBreaker has 8: --lanes 2"),
+        ({"board": "icestick", "data": "fp32", "lanes": 4}, "block RAMs, and the iCEstick has 16"),
         ({"target": "ecp5"}, "leave out --target"),
         ({"target": "generic"}, "leave out --target"),
         ({"clock": 5}, "--clock is in MHz"),
@@ -66,6 +67,12 @@ def test_a_refusal_names_its_cause_and_writes_nothing(options, message, tmp_path
     with pytest.raises(RopeError, match=message):
         rope_fpga.build(MODEL, out=tmp_path / "out", **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_vector_that_the_link_cannot_take_with_its_weights_is_refused():
+    core = rope_fpga.core(head_dim=512, context=4096, data="fp32", **NORM)
+    with pytest.raises(RopeError, match=r"request of 4,111 bytes.* link takes 4,094"):
+        for_board(core, "ulx3s-85f")
 
 
 def test_a_table_that_cannot_fit_is_refused_with_the_longest_that_can(tmp_path, capsys):

@@ -11,21 +11,17 @@ from rope_boards.protocol.frames import BUFFER_BYTES, Command, Status
 from rope_boards.protocol.identity import Identity
 from rope_hdl.errors import CheckFailed, RopeError
 from rope_hdl.gateware.core import RopeCore
-from tests.boards.lines import BYTE_SECONDS, Line, assert_rotates, tensor, usual_board, usual_config
+from tests.boards.lines import (
+    BYTE_SECONDS,
+    FAULTS,
+    Line,
+    assert_rotates,
+    noisy,
+    tensor,
+    usual_board,
+    usual_config,
+)
 from tests.support import case_id, make_config
-
-FAULTS = {
-    "corrupt": lambda byte, rng: [byte ^ 1 << rng.integers(8)],
-    "dropped": lambda byte, rng: [],
-    "extra": lambda byte, rng: [rng.choice([0xC0, 0xDB, 0x00, byte]), byte],
-}
-
-
-def noisy(fault, chance, seed=0):
-    rng = np.random.default_rng(seed)
-    return lambda data: bytes(
-        out for byte in data for out in (fault(byte, rng) if rng.random() < chance else [byte])
-    )
 
 
 @pytest.fixture
