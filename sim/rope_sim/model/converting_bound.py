@@ -21,13 +21,15 @@ def unrounded_error(config: CoreConfig, gain: float, coefficient_error: float) -
     rotated = coefficient_error + _alignment(config) * lsb * (gain + coefficient_error) + lsb / 2
     # A copy is multiplied by 1, where the coefficient that stands for 1 is a step less.
     copied = coefficient_error + 2.0**-config.arithmetic.coefficient_bits + _jamming(config)
-    error, growth = max(rotated, copied), max(gain, 1)
-    if conversion.scale_bits:
-        cut = lsb * 2.0**-SCALE_GUARD_BITS
-        error += cut + (growth + error + cut) * 2.0**-conversion.scale_bits
-    if config.qk_norm:
-        error += (growth + error) * relative_error(config)
-    return error
+
+    def in_all(error: float, size: float) -> float:
+        """With the scale's and the norm's errors, which are parts of an output of this size."""
+        if conversion.scale_bits:
+            error += lsb * 2.0**-SCALE_GUARD_BITS
+            error += (size + error) * 2.0**-conversion.scale_bits
+        return error + (size + error) * relative_error(config)
+
+    return max(in_all(rotated, gain), in_all(copied, 1))
 
 
 def _alignment(config: CoreConfig) -> float:
