@@ -77,6 +77,26 @@ def test_qkv_triples_and_profile_switches_lose_no_cycle():
     assert_full_rate(config, Traffic.of(config, triples, x), Traffic.of(config, switches, x[:72]))
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"data": "int32", "out_data": "int8", "head_dim": 2, "heads": 1},
+        slow({"data": "bf16", "out_data": "fp8-e4m3", "lanes": 2, "heads": 2, "target": "ecp5"}),
+    ],
+    ids=case_id,
+)
+def test_a_change_of_scale_between_q_k_and_v_loses_no_cycle(options):
+    config = make_config(quantize="static", **options)
+    scales = iter(2 ** rng().uniform(-6, 0, 36))
+    beats = [
+        PositionBeat(position, config.heads, bypass=tensor == "v", scale=next(scales))
+        for position in rng().integers(0, 4096, 12).tolist()
+        for tensor in "qkv"
+    ]
+    x = safe_elements(config, rng(), (36 * config.heads, config.spec.head_dim))
+    assert_full_rate(config, Traffic.of(config, beats, x))
+
+
 def test_a_repeated_position_reuses_its_row_even_across_a_bypass():
     config = make_config(16, heads=40)
     assert cost(config).full_rate_vectors > 2  # Or new rows would come at full rate too.
