@@ -67,6 +67,11 @@ def slow(*values):
     return pytest.param(*values, marks=pytest.mark.slow)
 
 
+def long(*values):
+    """A case that is too long for CI."""
+    return pytest.param(*values, marks=pytest.mark.long)
+
+
 def rng(seed=0):
     return np.random.default_rng(seed)
 

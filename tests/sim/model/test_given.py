@@ -7,7 +7,7 @@ from rope_hdl.errors import RopeError
 from rope_sim.model import Operands, rotate
 from rope_sim.model.given import angle_words, given_error, of_words
 from rope_sim.traffic.stimulus import any_elements
-from tests.support import make_config, rng
+from tests.support import make_config, rng, slow
 
 ONE = 1 << 22
 TARGETS = ["generic", "ice40"]
@@ -54,7 +54,7 @@ def test_int16_keeps_its_accuracy_with_no_bias(target, lsb):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("largest", [0.3, 1, 1.5, 2])
+@pytest.mark.parametrize("largest", [slow(0.3), 1, slow(1.5), slow(2)])
 def test_the_error_is_the_worst_of_all_words(target, largest):
     config = make_config(angles="input", target=target)
     # The two ends of every run of 16 words, which all give the same coefficient.

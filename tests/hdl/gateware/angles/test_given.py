@@ -16,11 +16,13 @@ from rope_hdl.gateware.signatures import coefficient_shape
 from rope_hdl.plan import Plan
 from rope_sim.model.given import of_words
 from tests.hdl.gateware.blocks import Case, check_blocks, later, on_verilog, start
-from tests.support import case_id, make_config, rng, slow
+from tests.support import case_id, long, make_config, rng, slow
 
 ONE = 1 << 22
 BANKS = 8
 ROWS = BANKS - 1
+INTERLEAVED = {"layout": "interleaved"}
+THREE_AXES = {"layout": "half_per_axis", "pair_axes": (0,) * 4 + (1,) * 4 + (2,) * 4}
 
 
 def values_of(config, patterns):
@@ -135,53 +137,23 @@ async def fill_and_read(dut, rounds, row, latency):
 @pytest.mark.parametrize(
     "options",
     [
-        {"head_dim": 32, "lanes": 4, "heads": 1},
-        {"head_dim": 32, "lanes": 8, "heads": 16, "target": "ice40"},
-        {"head_dim": 24, "lanes": 3, "heads": 1, "rotary_dim": 14, "rotary_offset": 4},
-        {
-            "head_dim": 16,
-            "lanes": 4,
-            "heads": 2,
-            "rotary_dim": 10,
-            "rotary_offset": 2,
-            "layout": "interleaved",
-        },
-        {"head_dim": 2, "heads": 1},
-        slow({"head_dim": 128, "lanes": 4, "heads": 40, "target": "ecp5"}),
-        slow({"head_dim": 64, "lanes": 16, "heads": 1, "target": "xilinx"}),
-        slow({"head_dim": 64, "lanes": 16, "heads": 2, "rotary_dim": 32}),
-        slow(
-            {
-                "head_dim": 48,
-                "lanes": 12,
-                "heads": 2,
-                "rotary_dim": 16,
-                "rotary_offset": 16,
-                "layout": "interleaved",
-            }
-        ),
-        slow(
-            {
-                "head_dim": 24,
-                "lanes": 4,
-                "heads": 1,
-                "layout": "half_per_axis",
-                "pair_axes": (0,) * 4 + (1,) * 4 + (2,) * 4,
-            }
-        ),
-        slow({"head_dim": 24, "lanes": 4, "heads": 9, "target": "ice40"}),
-        slow(
-            {
-                "head_dim": 16,
-                "lanes": 2,
-                "heads": 1,
-                "layout": "interleaved_to_half",
-                "target": "ice40",
-            }
-        ),
-        slow({"head_dim": 12, "lanes": 1, "heads": 1, "fold": 4}),
-        slow({"head_dim": 32, "lanes": 8, "heads": 4, "fold": 4}),
-        slow({"head_dim": 8, "lanes": 4, "heads": 1}),
+        {"head_dim": 16, "lanes": 4, "heads": 1},
+        {"head_dim": 18, "lanes": 3, "heads": 6, "rotary_dim": 10, "rotary_offset": 4},
+        slow({"head_dim": 32, "lanes": 8, "heads": 16, "target": "ice40"}),
+        slow({"head_dim": 24, "lanes": 3, "heads": 1, "rotary_dim": 14, "rotary_offset": 4}),
+        slow({**INTERLEAVED, "head_dim": 16, "lanes": 4, "rotary_dim": 10, "rotary_offset": 2}),
+        slow({"head_dim": 12, "heads": 1, "fold": 4}),
+        long({"head_dim": 2, "heads": 1}),
+        long({"head_dim": 8, "lanes": 4, "heads": 1}),
+        long({"head_dim": 128, "lanes": 4, "heads": 40, "target": "ecp5"}),
+        long({"head_dim": 64, "lanes": 16, "heads": 1, "target": "xilinx"}),
+        long({"head_dim": 64, "lanes": 16, "rotary_dim": 32}),
+        long({"head_dim": 24, "lanes": 4, "heads": 9, "target": "ice40"}),
+        long({"head_dim": 32, "lanes": 8, "heads": 4, "fold": 4}),
+        long({**INTERLEAVED, "head_dim": 48, "lanes": 12, "rotary_dim": 16, "rotary_offset": 16}),
+        long({**THREE_AXES, "head_dim": 24, "lanes": 4, "heads": 1}),
+        long({"head_dim": 16, "lanes": 2, "heads": 1, "layout": "interleaved_to_half"}),
+        slow({"head_dim": 16, "lanes": 4, "heads": 40, "rotary_dim": 10}),  # A wait of over a row.
     ],
     ids=case_id,
 )

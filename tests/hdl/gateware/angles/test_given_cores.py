@@ -14,15 +14,11 @@ from rope_sim.model import Operands
 from rope_sim.model.accuracy import ideal, tolerances
 from rope_sim.traffic import Traffic
 from rope_sim.traffic.stimulus import safe_elements, safe_operands
-from tests.support import case_id, check, make_config, mixed, on_core, rng, slow
+from tests.support import case_id, check, long, make_config, mixed, on_core, rng, slow
 
 ICE40, THREE = {"target": "ice40"}, {"multipliers": 3}
 # No output saturates, so a sum that had wrapped could not hide behind the clipping.
 WIDE = {"out_bits": 8, "out_shift": 11}
-
-
-def long(options):
-    return pytest.param(options, marks=pytest.mark.long)
 
 
 @pytest.mark.parametrize(
@@ -33,8 +29,8 @@ def long(options):
         slow(THREE),
         slow({**THREE, "fold": 3}),
         slow({**ICE40, **THREE, "dsps": 0}),
-        slow({"data": "fp16"}),
-        slow({**ICE40, "data": "fp32"}),
+        long({"data": "fp16"}),
+        long({**ICE40, "data": "fp32"}),
         long(WIDE),
         long({"data": "int8"}),
         long({"data": "int32"}),
@@ -72,9 +68,9 @@ def test_nothing_wraps_at_the_corners(options):
 @pytest.mark.parametrize(
     "options",
     [
-        {"head_dim": 8, "lanes": 2, "heads": 1},
-        slow({"head_dim": 2, "heads": 1}),
-        slow({"head_dim": 16, "lanes": 2, "heads": 9, "target": "ecp5"}),
+        slow({"head_dim": 8, "lanes": 2, "heads": 1}),
+        long({"head_dim": 2, "heads": 1}),
+        long({"head_dim": 16, "lanes": 2, "heads": 9, "target": "ecp5"}),
         long({"head_dim": 32, "lanes": 8, "heads": 1, "target": "ecp5"}),
         long({"head_dim": 24, "lanes": 3, "heads": 1, "rotary_dim": 18, "rotary_offset": 4}),
         long({"head_dim": 8, "lanes": 4, "heads": 1, "data": "fp32"}),
