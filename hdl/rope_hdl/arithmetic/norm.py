@@ -8,8 +8,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rope_hdl.arithmetic.conversion import Conversion
+from rope_hdl.arithmetic.conversion import Conversion, Unpacked
 from rope_hdl.arithmetic.widths import Arithmetic
+from rope_hdl.formats import FP32
 
 __all__ = ["NormArithmetic"]
 
@@ -47,9 +48,38 @@ class NormArithmetic:
         return self.conversion.encoding.fraction_bits
 
     @property
+    def element(self) -> Unpacked:
+        """An input. It has the bits that a bypass needs, of which `element_bits` are multiplied."""
+        fmt = self.conversion.input
+        precision = min(fmt.precision, self.conversion.unpacked.precision)
+        return Unpacked(precision, range(fmt.exponents[0] - 1, fmt.exponents.stop))
+
+    @property
     def element_bits(self) -> int:
-        """The bits of an input's significand that are multiplied."""
-        return min(self.conversion.input.precision, self.operand_bits)
+        return min(self.element.precision, self.operand_bits)
+
+    @property
+    def weight(self) -> Unpacked:
+        return Unpacked(self.operand_bits, range(FP32.exponents[0] - 1, FP32.exponents.stop))
+
+    @property
+    def weighted(self) -> Unpacked:
+        """An element times its weight."""
+        x, w = self.element.exponents, self.weight.exponents
+        precision = max(self.element.precision, self.operand_bits)
+        return Unpacked(precision, range(x[0] + w[0], x.stop + w.stop))
+
+    @property
+    def factor(self) -> Unpacked:
+        """Its exponents include 0, for the factor 1 of a bypass."""
+        block, spread = self.block_exponents, self.head_dim.bit_length()
+        least, most = -block[-1] - spread, -block[0] + spread
+        return Unpacked(self.operand_bits, range(min(least, 0), max(most, 0) + 1))
+
+    @property
+    def block_exponents(self) -> range:
+        elements, eps = self.element.exponents, self.eps_exponent
+        return range(max(elements[0], eps), max(elements[-1], eps) + 1)
 
     @property
     def eps_term(self) -> float:

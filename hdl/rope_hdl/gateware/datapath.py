@@ -16,6 +16,7 @@ from rope_hdl.gateware.control.position_decoder import position_decoder
 from rope_hdl.gateware.control.queue import CommandQueue
 from rope_hdl.gateware.control.sequencer import Sequencer
 from rope_hdl.gateware.lib.reset import OwnReset
+from rope_hdl.gateware.norm.stage import NormStage
 from rope_hdl.gateware.programming.axi_lite import AXI_LITE
 from rope_hdl.gateware.programming.register_file import RegisterFile
 from rope_hdl.gateware.quantiser import DynamicQuantiser
@@ -27,7 +28,7 @@ from rope_hdl.gateware.signatures import (
     side_signatures,
 )
 from rope_hdl.interface.registers import STATUS_BITS
-from rope_hdl.interface.side_streams import ANGLES
+from rope_hdl.interface.side_streams import ANGLES, WEIGHTS
 from rope_hdl.plan import Plan
 
 __all__ = ["Datapath"]
@@ -44,7 +45,7 @@ class Datapath(wiring.Component):
                         └─► queue ─► issuer ──┐            ▼
         i ─────────────────────────────► sequencer ─► columns ─► o
 
-    A dynamic scale adds a quantiser after the columns.
+    A norm adds a stage before the columns, and a dynamic scale adds a quantiser after them.
     The sequencer and the columns stall with ``o``. The angle source never stalls.
 
     Members
@@ -85,11 +86,12 @@ class Datapath(wiring.Component):
         self._issuer = VectorIssuer(banks, timing.issue_cycles, settings)
         self._cache = RowCache(plan.angles, streams, plan.slots.row, banks, len(plan.columns))
         self._sequencer = Sequencer(streams, banks, timing.fanout_cycles)
+        self._norm = NormStage(plan, banks) if plan.norm else None
         self._columns = columns_for(plan, banks, self._cache.latency)
         dynamic = plan.widths.conversion.quantize is Quantize.DYNAMIC
         self._quantiser = DynamicQuantiser(plan) if dynamic else None
 
-        stages = (self._columns[0], self._quantiser)
+        stages = (self._norm, self._columns[0], self._quantiser)
         self.latency = sum(stage.latency for stage in stages if stage)
         row = self._decoder.latency + 1 + self._source.latency + RowCache.write_latency
         self.cold_latency = row + self._issuer.latency + streams.fold + self.latency
@@ -98,7 +100,7 @@ class Datapath(wiring.Component):
             return stream.Signature(beat_layout(element_bits, streams.lanes, user_bits))
 
         output_user_bits = streams.user_bits + dynamic * VECTOR_EXPONENT_BITS
-        regions = _COLUMNS + len(self._columns) + dynamic
+        regions = _COLUMNS + len(self._columns) + bool(self._norm) + dynamic
         super().__init__({
             "positions": In(stream.Signature(position_layout(plan.widths))),
             "i": In(beats(streams.input_format.bits, streams.user_bits)),
@@ -171,8 +173,17 @@ class Datapath(wiring.Component):
         for n, column in enumerate(self._columns):
             block = self._late(column, first.valid_register, region=_COLUMNS + n)
             m.submodules[f"{instances.COLUMN}{n}"] = block
+        after_sequencer: Any = first
+        control, elements = sequencer.o, i.p.elements
+        if norm := self._norm:
+            region = _COLUMNS + len(self._columns)
+            m.submodules.norm = self._late(norm, norm.ready_register, region=region)
+            wiring.connect(m, wiring.flipped(getattr(self, WEIGHTS)), norm.weights)
+            wiring.connect(m, control, norm.control)
+            m.d.comb += [Cat(norm.elements).eq(elements), norm.column_en.eq(first.en)]
+            after_sequencer, control, elements = norm, norm.column_control, norm.column_elements
         for column, read in zip(self._columns, self._cache.reads, strict=True):
-            wiring.connect(m, sequencer.o, column.control)
+            wiring.connect(m, control, column.control)
             wiring.connect(m, column.cache, read)
             m.d.comb += column.o.ready.eq(o.ready)
         m.d.comb += [
@@ -180,9 +191,9 @@ class Datapath(wiring.Component):
             sequencer.last.eq(i.p.last),
             sequencer.user.eq(i.p.user),
             i.ready.eq(sequencer.ready),
-            Cat(Cat(column.elements) for column in self._columns).eq(i.p.elements),
-            sequencer.en.eq(first.en),
-            sequencer.en_next.eq(first.en_next),
+            Cat(Cat(column.elements) for column in self._columns).eq(elements),
+            sequencer.en.eq(after_sequencer.en),
+            sequencer.en_next.eq(after_sequencer.en_next),
             o.valid.eq(first.o.valid),
             o.p.elements.eq(Cat(column.o.p.elements for column in self._columns)),
             o.p.last.eq(first.o.p.last),

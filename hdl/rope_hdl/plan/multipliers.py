@@ -8,6 +8,7 @@ from rope_hdl.config import Angles, CoreConfig
 from rope_hdl.families import Family
 from rope_hdl.plan.digits import Demand, SerialPlan, serial_plans
 from rope_hdl.plan.lane_products import lane_options, scale_products
+from rope_hdl.plan.norm import norm_products
 from rope_hdl.plan.row_schedule import RowSchedule
 from rope_hdl.plan.tiles import ProductSize, dsp_tiles
 
@@ -55,7 +56,7 @@ def multipliers(config: CoreConfig, schedule: RowSchedule, columns: int) -> Mult
         for kind, (size, count, interval) in kinds.items()
         if count
     }
-    stages = scale_products(config)
+    stages = scale_products(config) | norm_products(config)
     demands |= stages
     ways = {kind: serial_plans(family, demand) for kind, demand in demands.items()}
     products = [kind for kind, demand in demands.items() for _ in range(demand.number)]

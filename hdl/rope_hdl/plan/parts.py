@@ -14,6 +14,7 @@ from rope_hdl.plan.digits import SerialPlan
 from rope_hdl.plan.folding import Folding, folding
 from rope_hdl.plan.lane_products import SCALES
 from rope_hdl.plan.multipliers import Multipliers, SourceProducts, multipliers
+from rope_hdl.plan.norm import NormPlan, norm_plan
 from rope_hdl.plan.row_schedule import RowSchedule, row_schedule
 from rope_hdl.plan.slots import Slots, slots
 from rope_hdl.plan.timing import Timing, timing
@@ -91,6 +92,7 @@ class Plan:
     column_streams: StreamPlan  # After any norm, and before any dynamic scale.
     side_streams: list[SideStream]
     lanes: list[LanePlan]  # They differ only in their DSP blocks.
+    norm: NormPlan | None
     angles: AnglePlan
     multipliers: Multipliers
     slots: Slots
@@ -126,6 +128,7 @@ class Plan:
                 )
                 for n, dsps in enumerate(budget.lanes)
             ],
+            norm=norm_plan(config, budget.stages),
             angles=AnglePlan(
                 family=family,
                 widths=widths,
@@ -168,8 +171,12 @@ class Plan:
         return max(self.rows_ahead(source_latency) + 1, _LEAST_COMMANDS)
 
     def banks(self, source_latency: int) -> int:
-        """How many rows the row cache holds: those on order and the one in use, rounded up."""
-        return 1 << self.rows_ahead(source_latency).bit_length()
+        """How many rows the row cache holds: those on order and the one in use, rounded up.
+
+        A row also keeps its bank while its vectors pass through a norm.
+        """
+        norm_latency = self.norm.most_latency if self.norm else 0
+        return 1 << self.rows_ahead(source_latency + norm_latency).bit_length()
 
 
 def _streams(config: CoreConfig) -> tuple[StreamPlan, StreamPlan]:

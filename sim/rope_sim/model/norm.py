@@ -98,7 +98,7 @@ def _root_ratios(norm: NormArithmetic) -> tuple[float, float]:
     two ends of the totals that share it.
     """
     count = 1 << (norm.segment_bits + norm.residual_bits)
-    edges = np.concatenate([np.arange(count, 2 * count), 2 * np.arange(count, 2 * count + 1)])
-    edges = edges / count
+    octave = 1 + np.arange(count + 1) / count
+    edges = np.concatenate([octave[:-1], 2 * octave])
     roots, exact = _root(norm, edges[:-1]), np.sqrt(norm.head_dim / edges)
     return float((roots / exact[:-1]).min()), float((roots / exact[1:]).max())

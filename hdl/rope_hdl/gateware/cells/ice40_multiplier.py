@@ -12,7 +12,7 @@ __all__ = ["Ice40Multiplier"]
 
 
 class Ice40Multiplier(Multiplier):
-    """Multiplies a signed ``a`` by an unsigned ``b``.
+    """Multiplies ``a``, which may be signed, by an unsigned ``b``.
 
     It is instantiated because Yosys would give ``b`` a sign bit, which does not fit the block. Its
     way out is no slower than the chip's logic, so it needs no register in the fabric.
@@ -21,9 +21,14 @@ class Ice40Multiplier(Multiplier):
     latency = 2
 
     def elaborate(self, platform: Any) -> Module:
-        assert self.a.shape().signed and not self.b.shape().signed
+        signed = self.a.shape().signed
+        assert not self.b.shape().signed
         m = Module()
         pipe = Pipeline(m, self.en)
-        a, b = pipe.reg("a_held", extended(self.a)), pipe.reg("b_held", self.b)
-        m.d.comb += self.p.eq(mac16(m, pipe, 0, a, Cat(b, Const(0, 16 - len(b))), Const(0)))
+        a, b = (
+            pipe.reg("a_held", extended(self.a) if signed else self.a),
+            pipe.reg("b_held", self.b),
+        )
+        a, b = (Cat(held, Const(0, 16 - len(held))) for held in (a, b))
+        m.d.comb += self.p.eq(mac16(m, pipe, 0, a, b, Const(0), signed=signed))
         return m

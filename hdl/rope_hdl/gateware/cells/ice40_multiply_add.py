@@ -24,8 +24,10 @@ def extended(x: Value) -> Value:
     return Cat(x, Const(0xFFFF) >> Cat(Const(0, 4), ~x[-1]))[:16]
 
 
-def mac16(m: Module, pipe: Pipeline, n: int, x: Value, k: Value, addend: Value) -> Signal:
-    """A register of the low 32 bits of ``x·k + addend``. ``x`` is signed, and ``k`` is not.
+def mac16(
+    m: Module, pipe: Pipeline, n: int, x: Value, k: Value, addend: Value, *, signed: bool = True
+) -> Signal:
+    """A register of the low 32 bits of ``x·k + addend``. ``x`` may be ``signed``; ``k`` is not.
 
     ``synth_ice40 -dsp`` rewrites every SB_MAC16, even one that is instantiated: it clears the
     block's registers and its subtract input, and then packs in what it finds around it. So the
@@ -36,7 +38,7 @@ def mac16(m: Module, pipe: Pipeline, n: int, x: Value, k: Value, addend: Value) 
     m.submodules[f"dsp_{n}"] = Instance(
         "SB_MAC16",
         *(("i", pin, 0) for pin in _IDLE_PINS.split()),
-        p_A_SIGNED=1,
+        p_A_SIGNED=int(signed),
         p_B_SIGNED=0,
         p_TOPOUTPUT_SELECT=3,  # The 16×16 product.
         p_BOTOUTPUT_SELECT=3,

@@ -1,0 +1,1 @@
+"""The QK norm. `stage` wires its blocks together."""

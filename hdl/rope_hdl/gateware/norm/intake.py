@@ -1,0 +1,93 @@
+"""Where each beat meets its weights, and is cut into steps."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal, Value, unsigned
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from rope_hdl.formats import FP32
+from rope_hdl.gateware.lib.pipeline import Pipeline
+from rope_hdl.gateware.norm.signatures import step_flow
+from rope_hdl.gateware.signatures import Flow, Stream
+from rope_hdl.plan.norm import NormPlan
+
+__all__ = ["Intake"]
+
+
+class Intake(wiring.Component):
+    """Holds one beat of elements and one of weights, and sends them on a step at a time.
+
+    A beat that loads weights waits here until they have come. Meanwhile the stages before it stop,
+    and those after it get gaps, so no earlier vector waits. The weights' register fills whenever
+    it is empty, which lets every handshake come from a register.
+
+    Members
+    -------
+    tick_next, tick, step : from the `Pacer`.
+    i : the beats, each of which is taken when ``en`` is high.
+    en, en_next : the enable of the stages before this one, and its next value.
+    weights : the weight stream.
+    o : a flow under ``step``. A beat's steps are taken by the pulses after the one that took it.
+    """
+
+    tick_next: Signal
+    tick: Signal
+    step: Signal
+    i: Flow
+    en: Signal
+    en_next: Signal
+    weights: Stream
+    o: Flow
+
+    def __init__(self, plan: NormPlan, beats: wiring.Signature) -> None:
+        self._steps = steps = plan.steps
+        super().__init__({
+            "tick_next": In(1),
+            "tick": In(1),
+            "step": In(1),
+            "i": In(beats),
+            "en": Out(1),
+            "en_next": Out(1),
+            "weights": In(stream.Signature(unsigned(FP32.bits * steps.elements * steps.in_beat))),
+            "o": Out(step_flow(plan)),
+        })  # fmt: skip
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i, o, weights, taking = self.i, self.o, self.weights, Pipeline(m, self.en)
+
+        has_weights = Signal()
+        waiting = Signal()
+        will_have = Mux(weights.ready, weights.valid, has_weights)
+        will_need = waiting | i.valid & i.tag.load_weights
+        will_wait = Mux(self.tick, will_need & ~will_have, waiting)
+        will_load = Mux(self.tick, will_need & will_have, o.load)
+        m.d.comb += self.en_next.eq(self.tick_next & ~will_wait)
+        m.d.sync += [
+            has_weights.eq(will_have),
+            waiting.eq(will_wait),
+            o.load.eq(will_load),
+            self.en.eq(self.en_next),
+            weights.ready.eq(~will_have | self.tick_next & will_load),
+        ]
+
+        def in_steps(name: str, beat: Value, load: Value, shift: Value) -> Value:
+            """A register of ``beat``, whose low bits are the current step."""
+            held = Signal(len(beat), name=name, reset_less=True)
+            rest = held[len(beat) // self._steps.in_beat :]
+            with m.If(load):
+                m.d.sync += held.eq(beat)
+            with m.Elif(shift & ~self.tick):
+                m.d.sync += held[: len(rest)].eq(rest)
+            return held
+
+        elements = in_steps("beat", Cat(i.elements), self.en, self.step & ~waiting)
+        m.d.comb += [
+            o.valid.eq(taking.reg("occupied", i.valid, reset=True) & ~waiting),
+            Cat(o.elements).eq(elements),
+            Cat(o.weights).eq(in_steps("row", weights.p, weights.ready, self.step & o.load)),
+            o.copy.eq(taking.reg("copies", i.tag.copy)),
+            o.key.eq(taking.reg("key_weights", i.tag.key_weights)),
+        ]
+        return m
