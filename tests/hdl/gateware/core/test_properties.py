@@ -13,7 +13,9 @@ from tests.strategies import cores
 from tests.support import make_config, mixed, slow
 
 chances = st.sampled_from([0, 0.1, 0.6])
-pauses = st.builds(Pauses, positions=chances, data=chances, output=chances, seed=st.integers(0, 99))
+pauses = st.builds(
+    Pauses, positions=chances, data=chances, output=chances, side=chances, seed=st.integers(0, 99)
+)
 
 
 # Each example builds a core, so it takes a share of the profile's examples, and is not shrunk.
