@@ -57,7 +57,8 @@ def sweep(
             model=spec.name,
             profile=spec.profiles[number].name,
             context=spec.context,
-            unit=error_unit(config),
+            unit=error_unit(config).removeprefix("× "),
+            beyond_half_step=not config.conversion.direct,
             rows=rows,
         )
         if folder:

@@ -92,6 +92,8 @@ def _number(value: float) -> str:
 
 def _notes(done: Sweep) -> list[str]:
     notes = ["NumPy rows have no core: only the angle is rounded, unreduced or once within ±π."]
+    if done.beyond_half_step:
+        notes.append("Errors are those beyond half an output step. SNR and q·k error count all.")
     if any(row.angle_bits in ADVISED_BITS for row in done.rows):
         notes.append(f"* The steps on either side of {ADVISED_STEP} rad.")
     if any(math.isnan(row.worst) for row in done.rows):

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rope_hdl.config import Angles, CoreConfig
+from rope_hdl.config import Angles, CoreConfig, Quantize
 from rope_hdl.formats import FORMATS
 from rope_hdl.gateware.cost import cost
+from rope_sim import model
 from rope_sim.bench.simulate import simulate
 from rope_sim.engines import Progress
 from rope_sim.model.accuracy import errors, ideal
-from rope_sim.traffic.stimulus import safe_elements
+from rope_sim.traffic.stimulus import safe_elements, safe_operands
 
 __all__ = ["Octave", "Row", "Stimulus", "measure_core", "measure_float_angle", "stimulus"]
 
@@ -34,7 +35,7 @@ class Octave(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Row:
-    """Errors are in LSB, or in ULP for float data. What does not apply is ``None``."""
+    """Errors are in the unit of the core's bound. What does not apply is ``None``."""
 
     name: str
     method: str  # "cocotb", or "numpy" where there is no core.
@@ -64,6 +65,7 @@ class Stimulus(NamedTuple):
     x: NDArray[Any]
     positions: NDArray[np.int64]
     even: int
+    operands: model.Operands
 
 
 def stimulus(config: CoreConfig, tokens: int, seed: int) -> Stimulus:
@@ -71,8 +73,9 @@ def stimulus(config: CoreConfig, tokens: int, seed: int) -> Stimulus:
     even = rng.integers(0, context, tokens)
     extra = [rng.integers(first, last + 1, _PER_OCTAVE) for first, last in _octaves(context)]
     positions = np.concatenate([even, *extra, [context - 1]])
-    x = safe_elements(config, rng, (len(positions), 2, config.spec.head_dim))
-    return Stimulus(x, positions, tokens)
+    operands = safe_operands(config, np.random.default_rng(seed), len(positions))
+    x = safe_elements(config, rng, (len(positions), 2, config.spec.head_dim), operands)
+    return Stimulus(x, positions, tokens, operands)
 
 
 def measure_core(
@@ -84,7 +87,14 @@ def measure_core(
     """
     # The head count changes only speed and area. A core sized for many heads would be idle here.
     sized = replace(config, heads=given.x.shape[1])
-    run = simulate(sized, x=given.x, positions=given.positions, profile=profile, progress=progress)
+    run = simulate(
+        sized,
+        x=given.x,
+        positions=given.positions,
+        profile=profile,
+        operands=given.operands,
+        progress=progress,
+    )
     bits, ram = config.angle_bits, cost(config).angle_table_bits
     grows = config.angles is Angles.TABLE
     return Row(
@@ -97,7 +107,7 @@ def measure_core(
         bound=run.bound,
         ram_bits=ram,
         ram_bits_full_context=ram * context // config.spec.context if grows else ram,
-        **_statistics(config, given, profile, run.y),
+        **_statistics(config, given, profile, run.y, run.exponents),
     )
 
 
@@ -117,11 +127,17 @@ def measure_float_angle(
         # At position 1 the angle equals the frequency, so the rounded angles serve as frequencies.
         turn = replace(chosen, frequencies=tuple(held[token]))
         turned = replace(config, spec=replace(spec, profiles=(turn,)))
-        y[token] = ideal(turned, given.x[token, None], [1])[0]
+        y[token] = ideal(turned, given.x[token, None], [1], 0, given.operands)[0]
+    exponents = None
+    if config.quantize is Quantize.DYNAMIC:  # The core's own scales then set the outputs' steps.
+        exponents = model.rotate(
+            config, given.x, given.positions, profile, given.operands
+        ).exponents
+        y /= model.Rotated(np.ones(y.shape), False, exponents).values
     return Row(
         name=f"{kind} angle, {'reduced' if reduced else 'unreduced'}",
         method="numpy",
-        **_statistics(config, given, profile, y),
+        **_statistics(config, given, profile, y, exponents),
     )
 
 
@@ -134,13 +150,17 @@ def _rms(values: Floats) -> float:
 
 
 def _statistics(
-    config: CoreConfig, given: Stimulus, profile: int, y: NDArray[Any]
+    config: CoreConfig,
+    given: Stimulus,
+    profile: int,
+    y: NDArray[Any],
+    exponents: NDArray[np.int8] | None = None,
 ) -> dict[str, Any]:
-    x, positions, even = given
+    x, positions, even, operands = given
     turned = config.spec.pair_out.ravel()  # Copied elements would only dilute the averages.
-    error = errors(config, x, positions, y, profile)[..., turned]
-    exact = ideal(config, x, positions, profile)[:even, :, turned]
-    got = y.astype(np.float64)[:even, :, turned]
+    error = errors(config, x, positions, y, profile, operands, exponents)[..., turned]
+    exact = ideal(config, x, positions, profile, operands)[:even, :, turned]
+    got = model.Rotated(y, False, exponents).values[:even, :, turned]
 
     def scores(vectors: Floats) -> Floats:
         return np.einsum("qe,ke->qk", vectors[:_MOST_SCORED, 0], vectors[:_MOST_SCORED, 1])

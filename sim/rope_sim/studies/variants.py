@@ -31,6 +31,7 @@ class Sweep:
     profile: str
     context: int
     unit: str  # The errors' unit, such as LSB or ULP.
+    beyond_half_step: bool = False  # Whether errors leave out the outputs' own rounding.
     rows: tuple[Row, ...]
 
 

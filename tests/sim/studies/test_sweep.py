@@ -181,3 +181,22 @@ def test_float_data_with_a_gain_and_an_awkward_name(tmp_path):
     assert 0.4 < rows[0].worst <= rows[0].bound < 1
     write_plots(Sweep(model=r"$\no$", profile="p", context=32, unit="ULP", rows=rows), tmp_path)
     assert len(list(tmp_path.glob("*.png"))) == 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("options", "snr_db"),
+    [
+        ("--data int32 --out-data int8 --quantize static", 25),
+        ("--data bf16 --out-data fp8-e4m3 --quantize dynamic", 25),
+        ("--data fp32 --qk-norm --norm-eps 1e-6", 80),
+    ],
+)
+def test_the_command_on_a_core_that_converts(cli, tmp_path, options, snr_db):
+    held = "--angles phase --coefficients fixed --angle-bits 18"
+    status, out, _ = cli(f"sweep --head-dim 4 --context 4096 --tokens 32 {held} {options} -o s")
+    assert status == 0 and "beyond half an output step" in out
+    core, _, unreduced_bf16, *_ = lines(tmp_path / "s/sweep.csv")
+    assert float(core["worst"]) <= float(core["bound"]) < 2 < float(unreduced_bf16["rms"])
+    assert float(core["snr_db"]) > snr_db > float(unreduced_bf16["snr_db"])
+    assert {file.name for file in (tmp_path / "s").iterdir()} == FILES
