@@ -48,3 +48,24 @@ def test_c_sends_the_beats_that_python_does(axes, tmp_path):
     assert too_early == [*sent[-1][:-1], 1], "a send while a beat waits must write nothing"
     header = (tmp_path / "rope_core.h").read_text()
     assert "ROPE_CORE_SEND 0x10u" in header and "POSITION(word) (0x20u" in header
+
+
+@needs("cc")
+@pytest.mark.slow
+def test_c_packs_a_scale_and_the_weights_flags(tmp_path):
+    rope = core(head_dim=4, programmable=True, quantize="static", qk_norm=True, norm_eps=1)
+    export(rope, tmp_path)
+    (tmp_path / "main.c").write_text("""
+        #include <stdio.h>
+        #include "rope_core.h"
+        int main(void) {
+            uint32_t words[ROPE_CORE_POSITION_WORDS];
+            rope_core_beat beat = {.vectors = 1, .scale = 0.1f, .key_weights = 1, .load_weights = 1};
+            rope_core_pack(beat, words);
+            for (unsigned n = 0; n < ROPE_CORE_POSITION_WORDS; n++)
+                printf("%lu ", (unsigned long)words[n]);
+            return 0;
+        }""")
+    words = shell(f"{STRICT} main.c -lm && ./a.out", tmp_path).stdout.split()
+    beat = position_beat(rope, 0, scale=0.1, key_weights=True, load_weights=True)
+    assert [*map(int, words), 1] == [value for _, value in position_writes(rope, beat)]
