@@ -23,7 +23,8 @@ def test_the_verilog_example_by_its_own_commands(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "file", ["with_cocotb/bench.py", "no_ready/rope_no_ready.v", "litex_soc/soc.py", "kv_cache/bench.py"]
+    "file",
+    ["with_cocotb/bench.py", "no_ready/rope_no_ready.v", "litex_soc/soc.py", "kv_cache/bench.py"],
 )
 def test_a_cocotb_example_by_its_own_commands(file, tmp_path):
     (tmp_path / "examples").symlink_to(EXAMPLES)

@@ -205,7 +205,9 @@ class _Normalised(_Scaled):
         longest = math.sqrt(config.spec.head_dim) * peak(weight) * max(gain, 1) * _GAIN_MARGIN
         room = min(config.output_format.largest * (1 << config.out_shift), _FLOAT32_MAX)
         self._weight_scale = float(_power_of_two(longest, room))
-        self.operands = self.operands._replace(weight=(weight * self._weight_scale).astype(np.float32))
+        self.operands = self.operands._replace(
+            weight=(weight * self._weight_scale).astype(np.float32)
+        )
 
     def _to_integers(self, part: Array) -> tuple[Array, Array | float]:
         whole, _ = super()._to_integers(part)

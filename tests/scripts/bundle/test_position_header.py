@@ -60,12 +60,12 @@ def test_c_packs_a_scale_and_the_weights_flags(tmp_path):
         #include "rope_core.h"
         int main(void) {
             uint32_t words[ROPE_CORE_POSITION_WORDS];
-            rope_core_beat beat = {.vectors = 1, .scale = 0.1f, .key_weights = 1, .load_weights = 1};
+            rope_core_beat beat = {.scale = 0.1f, .key_weights = 1, .load_weights = 1};
             rope_core_pack(beat, words);
             for (unsigned n = 0; n < ROPE_CORE_POSITION_WORDS; n++)
                 printf("%lu ", (unsigned long)words[n]);
             return 0;
         }""")
     words = shell(f"{STRICT} main.c -lm && ./a.out", tmp_path).stdout.split()
-    beat = position_beat(rope, 0, scale=0.1, key_weights=True, load_weights=True)
+    beat = position_beat(rope, 0, 0, scale=0.1, key_weights=True, load_weights=True)
     assert [*map(int, words), 1] == [value for _, value in position_writes(rope, beat)]
