@@ -56,8 +56,8 @@ def _saturation(config: CoreConfig, safe: float) -> Rows:
         return _after_the_norm(config)
     text = f"{range_text(safe)} cannot saturate"
     text += " at a scale of 1" * (config.quantize is Quantize.STATIC)
-    if config.angles is Angles.INPUT:
-        text += f", nor {range_text(safe_input(config, None, _UNIT_ANGLES))} on the unit circle"
+    if (usual := safe_input(config, None, _UNIT_ANGLES)) > safe:
+        text += f", nor can {range_text(usual)} if cos and sin are on the unit circle"
     rows, fmt = [("Safe input", text)], config.output_format
     if shift := suggested_out_shift(config):
         wider = range_text(safe_input(replace(config, out_shift=shift)))

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rope_fpga.tensors.conversion import Conversion, Rotate, coarse_below
-from rope_fpga.tensors.results import Result
+from rope_fpga.tensors.results import Result, ScaledResult
 from rope_fpga.tensors.scanning import BLOCK, first_bad, peak
 from rope_fpga.tensors.shapes import pieces
 from rope_hdl.config import LEAST_EPS, MOST_EPS, CoreConfig, Quantize
@@ -104,7 +104,7 @@ class _Scaled(Conversion):
         """From the core's result, each of whose vectors is ``scales`` times too large."""
         if self.config.quantize is Quantize.STATIC:
             return turned
-        if self.config.quantize is Quantize.DYNAMIC:
+        if isinstance(turned, ScaledResult):
             return turned._replace(y_scale=turned.y_scale / scales[..., 0])
         y = np.empty(turned.shape, self.dtype)
         for block in pieces(y.shape, BLOCK):

@@ -43,7 +43,7 @@ def test_the_header_names_a_command_that_makes_the_same_core(cli):
 @pytest.mark.parametrize(
     ("options", "phrases"),
     [
-        (
+        slow(
             {"data": "bf16", "out_data": "int8", "quantize": "dynamic", "user_bits": 2},
             ["Bits 9:2 of `m_axis_tuser`", "comes out as 0", "2^-14"],
         ),
