@@ -43,10 +43,12 @@ class Contents:
     names: Collection[str]
     header: Callable[[str], Header]
     read: Callable[[str], Array]
+    set_aside: Collection[str] = ()
 
     def without(self, names: Collection[str]) -> "Contents":
         """The same file, but for some tensors that are known to be something else."""
-        return replace(self, names=[name for name in self.names if name not in names])
+        aside = [name for name in self.names if name in names]
+        return replace(self, names=[n for n in self.names if n not in aside], set_aside=aside)
 
     def x_name(self, wanted: str | None, positions_name: str | None) -> str:
         """``wanted``; by default ``x``, or the only tensor besides the positions."""
@@ -107,7 +109,7 @@ class Contents:
         return name
 
     def _listed(self) -> str:
-        names = list(self.names)
+        names = [*self.names, *self.set_aside]
         return ", ".join(map(repr, names[:20])) + ", ..." * (len(names) > 20) or "it is empty"
 
 

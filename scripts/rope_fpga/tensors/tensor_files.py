@@ -66,7 +66,7 @@ def read_input(
         found = contents.positions(wanted) if positions else None
         if positions and not found:
             contents.refuse_possible_positions(name)
-        others = {each: everything.read(each) for each in beside if each in everything.names}
+        others = {each: everything.read(each) for each in contents.set_aside}
         unread = [each for each in contents.names if each not in (name, found and found.name)]
         return Input(contents.read(name), found, others, unread)
 

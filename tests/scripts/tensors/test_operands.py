@@ -255,4 +255,6 @@ def test_the_command_takes_a_scale_and_names_what_it_lacks_or_leaves(cli, refuse
     done = cli(f"{RUN} --out-data int8 --quantize static --out-scale 30 in.npz -o y.npy")
     assert np.load("y.npy").tolist() == model(STATIC, out_scale=30).tolist()
     assert "'weight' in in.npz was not used: this core has no norm" in done.err
+    np.savez("angles.npz", **COS_SIN)
+    assert "--tensor: 'cos', 'sin'" in refused(f"{RUN} --angles input angles.npz -o y.npy")
     assert "cos is missing" in refused(f"{RUN} --angles input in.npz -o y.npy")
