@@ -47,6 +47,7 @@ def test_predict_takes_the_side_streams_rows_as_run_does():
     assert y.all() and y.tolist() == same[0].tolist()
 
 
+@pytest.mark.slow
 def test_sim_plays_the_operands_that_it_is_given():
     done = sim(EVERYTHING, tokens=2, stalls=0.3, out_scale=64, weight=[1, 2, -3, 4])
     assert (done.operands.scale, done.operands.weight.tolist()) == (64, [1, 2, -3, 4])
