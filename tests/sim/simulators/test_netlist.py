@@ -35,6 +35,7 @@ TABLE = {"angles": "table", "context": 150}
         slow("ice40", {**SMALL, "data": "int8", "gains": (1.0, 1.3), "dsps": 3}),
         slow("ice40", {**SMALL, "fold": 4}),
         slow("ice40", {**SMALL, "fold": 8, "lanes": 2, "dsps": 1, "data": "int8"}),
+        slow("ice40", {**SMALL, "fold": 4, "data": "bf16", "qk_norm": True, "norm_eps": 1e-6}),
         slow("ice40", {"head_dim": 64, "heads": 12}),
         slow("ice40", {"heads": 1, "multipliers": 3, "data": "int8", "programmable": True}),
         slow("ice40", {**TABLE, "coefficients": "bf16"}),

@@ -64,7 +64,7 @@ class WeightSets(wiring.Component):
 
         loaded = Signal(2)
         with m.If(self.en & self.last & self.load):
-            m.d.sync += loaded.bit_select(self.key, 1).eq(1)
+            m.d.sync += loaded.eq(loaded | Cat(~self.key, self.key))
         unweighted = self.copy | ~(self.load | loaded.bit_select(self.key, 1))
         ones = pipe.delay("ones", each_vector.reg("unweighted", unweighted), self.latency - 1)
 

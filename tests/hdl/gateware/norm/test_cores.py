@@ -57,15 +57,14 @@ def test_new_weights_and_a_new_position_on_every_token_lose_no_cycle(options):
     assert 0 <= stated.cold_latency - (run.outputs[0] - run.positions[0]) < config.fold
 
 
-async def late_weights_and_resets(dut, config):
+async def late_weights_and_resets(dut, config, cold_latency):
     bench = CoreBench(dut, config)
     traffic = traffic_of(config, [PositionBeat(5, 2), PositionBeat(6, 40, load_weights=True)])
     await bench.reset()
     bench.send_positions(traffic.positions)
     bench.send_data(traffic.data)
-    await bench.receive(2 * config.beats)  # The earlier vectors do not wait for those weights.
-    await ClockCycles(dut.aclk, 100)
-    assert not dut.m_axis_tvalid.value and not dut.s_axis_tready.value
+    await ClockCycles(dut.aclk, 2 * cold_latency)
+    assert len(bench.scoreboard.outputs) == 2 * config.beats and not dut.s_axis_tready.value
 
     unloaded = traffic_of(config, [PositionBeat(n, key_weights=bool(n)) for n in range(2)])
     for wait, blocked in ((45, 0), (150, 1), (111, 0)):
@@ -81,7 +80,8 @@ async def late_weights_and_resets(dut, config):
 
 @pytest.mark.slow
 def test_only_a_loading_vector_waits_for_weights_and_a_reset_forgets_them():
-    on_core(late_weights_and_resets, norm_config(data="bf16", head_dim=4, target="ecp5"))
+    config = norm_config(data="bf16", head_dim=4, target="ecp5")
+    on_core(late_weights_and_resets, config, cost(config).cold_latency)
 
 
 @pytest.mark.parametrize("target", [slow("ecp5"), "ice40", slow("xilinx")])
