@@ -10,6 +10,7 @@ from rope_fpga.api.format_lists import parse_formats
 from rope_fpga.api.patching import ENGINE, layers_for, patch
 from rope_fpga.tensors.job import Progress
 from rope_fpga.tensors.size_limit import MAX_ELEMENTS
+from rope_hdl.config import Quantize
 from rope_hdl.errors import RopeError
 from rope_hdl.spec import PRESETS
 from rope_hdl.spec.values import whole
@@ -31,6 +32,7 @@ class Result:
     calls: int
     pairs: int
     worst: float  # The largest difference from the model's own rotation, over its tolerance.
+    saturated: int  # Elements of Q and K that lay beyond the outputs' range.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +50,7 @@ def evaluate(
     *,
     formats: str | Iterable[str] = (),
     text: str | Path | None = None,
+    calibration: str | Path | None = None,
     tokens: int = TOKENS,
     engine: str = ENGINE,
     progress: Progress | None = None,
@@ -57,12 +60,16 @@ def evaluate(
 
     ``model`` is a Hugging Face id or a folder, and reads the first ``tokens`` of the file ``text``.
     The first result is that of the core with these ``options``. Each of ``formats`` changes some of
-    them, as ``"data=bf16"`` does, and adds a result.
+    them, as ``"data=bf16"`` does, and adds a result. Static scales are set from as many tokens of
+    the file ``calibration``. The two files default to different built-in texts.
     """
     source, tokens = _source(model), whole("--tokens", tokens, 2)
     options = {name: value for name, value in options.items() if value is not None}
     own = ",".join(f"{name.replace('_', '-')}={value}" for name, value in options.items())
     changes = {own or "default": {}, **parse_formats(formats)}
+    static = [n for n, c in changes.items() if (options | c).get("quantize") == Quantize.STATIC]
+    if calibration is not None and not static:
+        raise RopeError("--calibration is for a core with --quantize static; give both, or neither")
 
     from rope_sim.studies.llm import loading, scoring
 
@@ -73,7 +80,10 @@ def evaluate(
             f"vocabulary --tokens can be at most {most:,}, not {tokens:,}"
         )
     ids = loading.load_tokens(source, loading.read_text(text, tokens), tokens)
-    count = ids.shape[1]
+    count, samples = ids.shape[1], {}
+    if static:
+        sample = loading.load_tokens(source, loading.read_calibration(calibration, tokens), tokens)
+        samples = dict.fromkeys(static, sample)
     chosen = {name: _sized(options | change, count) for name, change in changes.items()}
     for each in chosen.values():  # A bad format is refused before the weights are fetched.
         layers = layers_for(config, engine, each)
@@ -83,11 +93,17 @@ def evaluate(
     results: list[Result] = []
     for name, each in chosen.items():
         report(len(results) + 1, len(chosen) + 1)
-        with patch(loaded, engine=engine, **each) as done:
+        with patch(loaded, engine=engine, calibration=samples.get(name), **each) as done:
             scores = scoring.score(unmodified, scoring.logits(loaded, ids), ids)
-        calls = sum(done.calls.values())
         results.append(
-            Result(format=name, **scores._asdict(), calls=calls, pairs=done.pairs, worst=done.worst)
+            Result(
+                format=name,
+                **scores._asdict(),
+                calls=sum(done.calls.values()),
+                pairs=done.pairs,
+                worst=done.worst,
+                saturated=done.saturated,
+            )
         )
     report(len(chosen) + 1, len(chosen) + 1)
     return Evaluation(

@@ -35,6 +35,11 @@ _FORMAT = typer.Option(
     f"{', '.join(GROUPS)}. Can be repeated.",
 )
 _TEXT = typer.Option(metavar="FILE", help="UTF-8 text to read. Default: a built-in story.")
+_CALIBRATION = typer.Option(
+    metavar="FILE",
+    help="UTF-8 text whose largest Q and K set the scales of --quantize static. "
+    "Default: a built-in essay.",
+)
 
 
 @with_options("options", _CoreOptions)
@@ -43,6 +48,7 @@ def command(
     model: Annotated[str, _MODEL],
     formats: Annotated[list[str] | None, _FORMAT] = None,
     text: Annotated[Path | None, _TEXT] = None,
+    calibration: Annotated[Path | None, _CALIBRATION] = None,
     tokens: Annotated[int, typer.Option(help="The most of the text to read.")] = evaluation.TOKENS,
     engine: Annotated[Engine, typer.Option(help="What rotates, as for run.")] = Engine.CXXRTL,
     json: JsonFlag = False,
@@ -58,6 +64,7 @@ def command(
             model,
             formats=formats or (),
             text=text,
+            calibration=calibration,
             tokens=tokens,
             engine=engine,
             progress=report,
@@ -81,3 +88,6 @@ def command(
         f"{done.layers} RoPE layers.\nEvery result agreed with the model's own, within "
         f"{max(r.worst for r in done.results):.0%} of their error bounds."
     )
+    for r in done.results:
+        if r.saturated:
+            say(f"With {r.format}, {r.saturated:,} of the {2 * r.pairs:,} elements saturated.")

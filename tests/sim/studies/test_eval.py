@@ -13,8 +13,12 @@ SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 @pytest.fixture
 def folder(tmp_path):
-    """A tiny Llama, whose tokens are ASCII characters."""
-    tiny().save_pretrained(path := tmp_path / "tiny")
+    return saved(tiny(), tmp_path / "tiny")
+
+
+def saved(model, path):
+    """With a tokenizer whose tokens are ASCII characters."""
+    model.save_pretrained(path)
     from tokenizers import Tokenizer, models
     from transformers import PreTrainedTokenizerFast
 
@@ -32,7 +36,12 @@ def test_formats_are_options_or_groups():
     assert parse_formats("angles=table, angle-bits=9") == {
         "angles=table, angle-bits=9": {"angles": "table", "angle_bits": 9}
     }
-    assert list(parse_formats(["data", "data=bf16"])) == ["data=fp16", "data=bf16", "data=int8"]
+    assert list(parse_formats(["data", "data=bf16"])) == GROUPS["data"]
+    assert {"data=bf16", "data=int32"} <= set(GROUPS["data"]) and len(GROUPS["outputs"]) == 6
+    assert list(parse_formats(["qk-norm,norm-eps=1e-6", "qk-norm=false"]).values()) == [
+        {"qk_norm": True, "norm_eps": 1e-6},
+        {"qk_norm": False},
+    ]
     cores = [rope_fpga.core("smollm2-135m", **each) for each in parse_formats("all").values()]
     assert len({core.config for core in cores}) == len(GROUPS["all"])
 
@@ -44,6 +53,8 @@ def test_formats_are_options_or_groups():
         ("--model ./missing", "there is no folder"),
         ("--model . --format bf16", "as in data=bf16"),
         ("--model . --format base=10", "cannot read the format"),
+        ("--model . --format qk-norm=2", "cannot read the format"),
+        ("--model . --calibration sample", "--quantize static"),
         ("--model . --tokens 1", "--tokens"),
     ],
 )
@@ -83,7 +94,7 @@ def test_the_command_reports_each_format(cli, folder, tmp_path):
     assert status == 0
     done = json.loads(out)
     kl = {result["format"]: result["mean_kl"] for result in done["results"]}
-    assert (done["tokens"], done["layers"], len(kl)) == (66, 2, 5)
+    assert (done["tokens"], done["layers"], len(kl)) == (66, 2, 2 + len(GROUPS["data"]))
     assert 0 < kl["lanes=2"] < kl["data=fp16"] < kl["data=bf16"] < kl["data=int8"]
     assert kl["angles=table,angle-bits=6"] > kl["data=bf16"]
     assert {(r["calls"], r["pairs"]) for r in done["results"]} == {(2, 2 * 66 * 3 * 8)}
@@ -91,6 +102,40 @@ def test_the_command_reports_each_format(cli, folder, tmp_path):
 
     out = cli("eval -m tiny/config.json --tokens 10 --engine model").out
     assert "on 10 tokens" in out and "unmodified" in out and "all 2 RoPE layers" in out
+
+
+@pytest.mark.llm
+def test_the_order_of_quantised_outputs(folder):
+    done = rope_fpga.evaluate(folder, formats="outputs", data="fp32", engine="model", tokens=256)
+    kl = {result.format: result.mean_kl for result in done.results}
+    for scale in ("static", "dynamic"):
+        names = ("int8", "fp8-e4m3", "fp8-e5m2")
+        int8, e4m3, e5m2 = (kl[f"out-data={name},quantize={scale}"] for name in names)
+        # A bit less of significand doubles the error, and so about quadruples the divergence.
+        assert 100 * kl["data=fp32"] < int8 < e4m3 / 2 < e5m2 / 4
+    assert kl["out-data=int8,quantize=dynamic"] < kl["out-data=int8,quantize=static"]
+    assert not any(r.saturated for r in done.results if "static" not in r.format)
+
+
+@pytest.mark.llm
+def test_the_calibration_text_sets_the_scales(cli, refused, folder, tmp_path):
+    (tmp_path / "text").write_text("Turn each pair by its own angle.")
+    (tmp_path / "poor").write_text("aa")
+    line = "eval -m tiny --text text --engine model --out-data int8 --quantize static --calibration"
+    assert "saturated" not in cli(line, "text").out
+    with pytest.warns(UserWarning, match="calibrate on more text"):
+        assert "of the 3,072 elements saturated" in cli(line, "poor").out
+    assert "check --calibration" in refused(line, "missing")
+
+
+@pytest.mark.llm
+def test_the_norm_and_given_angles(cli, refused, folder, tmp_path):
+    saved(tiny("qwen3"), tmp_path / "qwen3")
+    line = "eval --engine model --tokens 32 --data fp32 --qk-norm -f angles=input -f qk-norm=false"
+    results = json.loads(cli(line, "-m", "qwen3", "--json").out)["results"]
+    divergences = {result["mean_kl"] for result in results}
+    assert len(divergences) == 3 and all(0 < kl < 1e-7 for kl in divergences)
+    assert "does not normalise Q and K" in refused(line, "-m", "tiny")
 
 
 @pytest.mark.llm

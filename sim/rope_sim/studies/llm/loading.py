@@ -11,20 +11,30 @@ import torch
 from rope_hdl.errors import RopeError
 from rope_hdl.spec.readers.config_file import quietly
 
-__all__ = ["load_config", "load_tokens", "load_weights", "read_text"]
+__all__ = ["load_config", "load_tokens", "load_weights", "read_calibration", "read_text"]
 
 _DEFAULT_TEXT = Path(__file__).with_name("passage.txt")
+_DEFAULT_CALIBRATION = Path(__file__).with_name("calibration.txt")
 _CHARACTERS_A_TOKEN = 64  # Far more than any tokenizer averages.
 
 
 def read_text(path: str | Path | None, tokens: int) -> str:
     """As much of a file, or of the default passage, as ``tokens`` could need."""
+    return _read(path or _DEFAULT_TEXT, tokens, "--text")
+
+
+def read_calibration(path: str | Path | None, tokens: int) -> str:
+    """Like `read_text`, with another default, so that no scale is fitted to the text it is for."""
+    return _read(path or _DEFAULT_CALIBRATION, tokens, "--calibration")
+
+
+def _read(path: str | Path, tokens: int, option: str) -> str:
     try:
-        named = os.path.expanduser(path or _DEFAULT_TEXT)  # noqa: PTH111, as Path's can raise.
+        named = os.path.expanduser(path)  # noqa: PTH111, as Path's can raise.
         with Path(named).open(encoding="utf-8-sig") as file:
             return file.read(tokens * _CHARACTERS_A_TOKEN)
     except OSError as error:
-        raise RopeError(f"cannot read {path}: {error.strerror}; check --text") from error
+        raise RopeError(f"cannot read {path}: {error.strerror}; check {option}") from error
     except UnicodeError as error:
         raise RopeError(f"{path} is not UTF-8 text; convert it, or choose another") from error
 

@@ -18,8 +18,8 @@ from rope_hdl.errors import RopeError
 
 __all__ = ["Handler", "redirected", "rope_functions"]
 
-# Takes a call's arguments by name and the function's own result, and gives the result to use.
-Handler = Callable[[dict[str, Any], Any], Any]
+# Takes the model's function, a call's arguments by name and their result. Gives the result to use.
+Handler = Callable[[Callable[..., Any], dict[str, Any], Any], Any]
 Namespace = dict[str, Any]
 
 _FUNCTIONS = ("apply_rotary_pos_emb", "apply_rotary_pos_emb_interleave", "apply_rotary_emb")
@@ -98,6 +98,6 @@ def _stand_in(original: Callable[..., Any]) -> Callable[..., Any]:
             return own
         bound = signature.bind(*args, **kwargs)
         bound.apply_defaults()
-        return handlers[-1](bound.arguments, own)
+        return handlers[-1](original, bound.arguments, own)
 
     return stand_in

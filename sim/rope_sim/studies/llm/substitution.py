@@ -3,45 +3,33 @@
 import inspect
 import re
 import threading
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from rope_hdl.config import CoreConfig
+from rope_hdl.config import Angles
 from rope_hdl.errors import CheckFailed, RopeError
-from rope_hdl.spec import RopeSpec
+from rope_sim.studies.llm.calibration import Peaks, sequences
+from rope_sim.studies.llm.layer import Layer, Request
+from rope_sim.studies.llm.norms import NormInputs
 from rope_sim.studies.llm.redirect import redirected, rope_functions
-from rope_sim.studies.llm.tolerance import core_tolerance, model_tolerance
+from rope_sim.studies.llm.rope_calls import RopeCall, floats
+from rope_sim.studies.llm.tolerance import Tolerance
 
-__all__ = ["Layer", "Patch", "patched"]
+__all__ = ["Patch", "patched"]
 
 Array = NDArray[Any]
 
 # These models' RoPE functions take [batch, tokens, heads, head_dim], with no unsqueeze_dim.
 _TOKENS_FIRST = ("codegen", "gptj", "llama4_text")
 _PROBE_TOKENS = 16
-
-
-class Layer(Protocol):
-    """What rotates for one layer of a model."""
-
-    @property
-    def spec(self) -> RopeSpec: ...
-
-    def rotate(
-        self, x: Array, positions: Array, length: int | None
-    ) -> tuple[Array, CoreConfig, int]:
-        """Floats ``[batch, tokens, heads, head_dim]`` at ``[axes, batch, tokens]``, turned.
-
-        ``length`` is that of an earlier sequence, if dynamic NTK still has its frequencies. Also
-        gives the core and the profile that did it.
-        """
 
 
 @dataclass
@@ -51,14 +39,20 @@ class Patch:
     calls: dict[int, int]  # RoPE calls, by layer.
     pairs: int = 0
     worst: float = 0.0  # The largest difference from the model's own result, over its tolerance.
+    saturated: int = 0  # Elements that lay beyond the outputs' range.
+    # A static core's, by layer: one for each tensor, in the order that the layer rotates them.
+    scales: dict[int, tuple[float, ...]] = field(default_factory=dict)
 
 
 @contextmanager
-def patched(model: Any, model_type: str, layers: Mapping[int, Layer]) -> Iterator[Patch]:
+def patched(
+    model: Any, model_type: str, layers: Mapping[int, Layer], calibration: Any = None
+) -> Iterator[Patch]:
     """``layers`` rotate for those of the part of ``model`` that has this ``model_type``.
 
-    A short trial comes first, and raises `RopeError` unless each layer's calls arrive and agree
-    with the model's own. Later, a call that is missing or disagrees raises `CheckFailed`.
+    Static cores need ``calibration``, the token ids that set their scales. A short trial comes
+    next, and raises `RopeError` unless each layer's calls arrive and agree with the model's own.
+    Later, a call that is missing or disagrees raises `CheckFailed`.
     """
     tower = next(
         (m for m in model.modules() if _is_model(m) and m.config.model_type == model_type), model
@@ -66,22 +60,17 @@ def patched(model: Any, model_type: str, layers: Mapping[int, Layer]) -> Iterato
     tower = tower.base_model
     patcher = _Patcher(layers, tokens_first=model_type in _TOKENS_FIRST)
     with ExitStack() as undo:
-        for name, module in tower.named_modules():
-            if type(module).__name__.endswith("RotaryEmbedding"):
-                undo.enter_context(
-                    module.register_forward_hook(patcher.note_positions, with_kwargs=True)
-                )
-            elif rope_functions(module):
-                layer = _layer_number(name, module)
-                undo.enter_context(redirected(module, partial(patcher.handle, layer)))
-                undo.enter_context(
-                    module.register_forward_hook(partial(patcher.check_called, layer))
-                )
+        for hook in patcher.hooks(tower):
+            undo.enter_context(hook)
         try:
-            _try_out(tower, patcher.patch)
+            if calibration is not None:
+                patcher.calibrate(tower, calibration)
+            _read(tower, lambda vocabulary: [torch.linspace(0, vocabulary - 1, _PROBE_TOKENS)])
+            if missed := [layer for layer, count in patcher.patch.calls.items() if not count]:
+                raise _missed(missed[0])
         except CheckFailed as error:
             raise RopeError(f"cannot patch this {model_type} model: {error}") from error
-        patcher.patch = Patch(dict.fromkeys(patcher.patch.calls, 0))
+        patcher.patch = Patch(dict.fromkeys(patcher.patch.calls, 0), scales=patcher.patch.scales)
         yield patcher.patch
 
 
@@ -95,19 +84,18 @@ def _layer_number(name: str, module: Any) -> int:
     return int([-1, *re.findall(r"\b\d+\b", name)][-1])
 
 
-def _try_out(tower: Any, patch: Patch) -> None:
-    # The trial must not use up the caller's random numbers, as dropout would.
+def _read(tower: Any, token_ids: Callable[[int], list[Any]]) -> None:
+    """Run the model on each sequence that ``token_ids`` gives for the size of its vocabulary."""
+    # This must not use up the caller's random numbers, as dropout would.
     with torch.no_grad(), torch.random.fork_rng(devices=[]):
         try:
             table = tower.get_input_embeddings()
-            ids = torch.linspace(0, table.num_embeddings - 1, _PROBE_TOKENS).long()
-            tower(input_ids=ids[None].to(table.weight.device), use_cache=False)
+            for ids in token_ids(table.num_embeddings):
+                tower(input_ids=ids[None].long().to(table.weight.device), use_cache=False)
         except (AttributeError, NotImplementedError, TypeError, ValueError) as error:
             if isinstance(error, RopeError):
                 raise
             raise CheckFailed(f"it does not run on token ids alone ({error})") from error
-    if missed := [layer for layer, count in patch.calls.items() if not count]:
-        raise _missed(missed[0])
 
 
 def _missed(layer: int) -> CheckFailed:
@@ -124,14 +112,39 @@ class _Pass(threading.local):
     positions: Array | None = None  # [axes, batch, tokens]
     length: int | None = None
     frequency_epsilon: float = 0.0
-    called: set[int] = field(default_factory=set)
+    tensors: Counter[int] = field(default_factory=Counter)  # How many each layer has rotated.
 
 
 class _Patcher:
     def __init__(self, layers: Mapping[int, Layer], *, tokens_first: bool) -> None:
         self._layers, self._tokens_first, self._pass = layers, tokens_first, _Pass()
         self._lock = threading.Lock()
+        self._norms = NormInputs()
+        self._peaks: Peaks | None = None  # While calibrating.
         self.patch = Patch(dict.fromkeys(sorted(layers), 0))
+
+    def hooks(self, tower: Any) -> Iterator[Any]:
+        """Context managers that each attach this to one place in the model."""
+        seen = set()
+        for name, module in tower.named_modules():
+            if type(module).__name__.endswith("RotaryEmbedding"):
+                yield module.register_forward_hook(self.note_positions, with_kwargs=True)
+            elif rope_functions(module):
+                layer = _layer_number(name, module)
+                yield redirected(module, partial(self.handle, layer))
+                yield module.register_forward_hook(partial(self.check_called, layer))
+                if layer not in seen:
+                    yield module.register_forward_pre_hook(partial(self.start, layer))
+                if layer in self._layers and self._layers[layer].config.qk_norm:
+                    yield self._norms.watching(module)
+                seen.add(layer)
+
+    def calibrate(self, tower: Any, calibration: Any) -> None:
+        self._peaks = peaks = Peaks()
+        _read(tower, partial(sequences, calibration))
+        self._peaks = None
+        for number, layer in sorted(self._layers.items()):
+            self.patch.scales[number] = peaks.scales(number, layer.config.output_format)
 
     def note_positions(self, rotary: Any, args: Any, kwargs: Any, result: Any) -> None:
         """Note the positions that the model has just made cos and sin for."""
@@ -144,60 +157,68 @@ class _Patcher:
         # model.to(torch.bfloat16) rounds the frequencies too.
         floats = (buffer.dtype for buffer in rotary.buffers() if buffer.is_floating_point())
         now.frequency_epsilon = max((torch.finfo(dtype).eps for dtype in floats), default=0.0)
-        now.called.clear()
 
-    def handle(self, layer: int, arguments: dict[str, Any], own: Any) -> Any:
-        """The tensors to rotate are a function's first arguments, one for each result."""
+    def start(self, layer: int, *_: Any) -> None:
+        self._pass.tensors[layer] = 0
+
+    def handle(self, layer: int, function: Any, arguments: dict[str, Any], own: Any) -> Any:
         if layer not in self._layers:
             raise CheckFailed(f"layer {layer} rotates, though its config says that it does not")
         tokens_first = arguments.get("unsqueeze_dim", 1 + self._tokens_first) == 2
-        single = isinstance(own, torch.Tensor)
+        call = RopeCall(function, arguments, own, self._layers[layer].config.spec, tokens_first)
+        earlier = self._pass.tensors[layer]
+        self._pass.tensors[layer] += len(call.results)
+        if self._peaks:
+            for index, result in enumerate(call.results, earlier):
+                self._peaks.observe(layer, index, result)
+            return own
+        _check_shapes(layer, call)
         results = tuple(
-            self._rotate(layer, x, theirs, tokens_first)
-            for x, theirs in zip(arguments.values(), [own] if single else own, strict=False)
+            self._rotate(layer, self._request(layer, call, number, earlier), call, result)
+            for number, result in enumerate(call.results)
         )
-        self._pass.called.add(layer)
         with self._lock:
             self.patch.calls[layer] += 1
-        return results[0] if single else results
+        return results[0] if isinstance(own, torch.Tensor) else results
 
     def check_called(self, layer: int, *_: Any) -> None:
-        if layer in self._layers and layer not in self._pass.called:
+        if layer in self._layers and not self._pass.tensors[layer]:
             raise _missed(layer)
 
-    def _rotate(self, layer: int, tensor: Any, own: Any, tokens_first: bool) -> Any:
-        def by_token(values: Any) -> Any:
-            return values if tokens_first else values.transpose(1, 2)
-
-        now, spec = self._pass, self._layers[layer].spec
+    def _request(self, layer: int, call: RopeCall, number: int, earlier: int) -> Request:
+        """For one of the call's tensors. The layer's calls before it had ``earlier`` tensors."""
+        now, config = self._pass, self._layers[layer].config
+        tensor, weight, scale = call.tensors[number], None, None
+        if config.qk_norm:
+            if not (found := self._norms.before(tensor)):
+                raise CheckFailed(
+                    f"layer {layer} rotates a tensor that does not come straight from a norm, so "
+                    "the core cannot take that norm over; leave out --qk-norm"
+                )
+            tensor, weight = found[0], None if found[1] is None else floats(found[1])
+        if self.patch.scales:
+            if earlier + number >= len(self.patch.scales[layer]):
+                raise CheckFailed(f"layer {layer} rotates more tensors than it did in calibration")
+            scale = self.patch.scales[layer][earlier + number]
+        request = Request(call.as_heads(tensor), weight=weight, scale=scale)
+        if config.angles is Angles.INPUT:
+            cos, sin = call.angles[number]
+            return request._replace(cos=cos, sin=sin)
         if now.positions is None:
             raise CheckFailed("no rotary embedding module of the model is given position_ids")
-        if tensor.ndim != 4 or tensor.shape[-1] not in (spec.head_dim, spec.rotary_dim):
-            raise CheckFailed(
-                f"layer {layer} rotates a tensor of shape {list(tensor.shape)}, and the core "
-                f"turns {spec.rotary_dim} elements of heads of {spec.head_dim}"
-            )
-        given, theirs = (by_token(each.detach()).float().cpu().numpy() for each in (tensor, own))
-        # Some models pass only the part of each head that is rotated.
-        first = spec.rotary_offset * (given.shape[-1] < spec.head_dim)
-        span = slice(first, first + given.shape[-1])
-        x = np.zeros((*given.shape[:-1], spec.head_dim), np.float32)
-        x[..., span] = given
-        positions = now.positions[: spec.axes]  # A model may pass an axis that no pair follows.
-        y, config, profile = self._layers[layer].rotate(x, positions, now.length)
-        y = y[..., span]
+        # A model may pass an axis that no pair follows.
+        return request._replace(positions=now.positions[: config.spec.axes], length=now.length)
 
-        peak = np.abs(x).max(axis=-1, keepdims=True).astype(np.float64)
-        reach = np.abs(positions).max(axis=0)[..., None, None]
-        allowed = core_tolerance(config, profile, peak) + model_tolerance(
-            config,
-            profile,
-            peak,
-            reach,
-            data=torch.finfo(own.dtype),
-            frequency=now.frequency_epsilon,
+    @np.errstate(invalid="ignore")  # Vectors that are not finite are left out of the check.
+    def _rotate(self, layer: int, request: Request, call: RopeCall, own: Any) -> Any:
+        answer = self._layers[layer].rotate(request)
+        tolerance, theirs = Tolerance(request, answer), call.as_heads(own).astype(np.float64)
+        ours, expected = (each.clip(*tolerance.output_range) for each in (answer.y, theirs))
+        slack = tolerance.of_model(
+            data=torch.finfo(own.dtype), frequency=self._pass.frequency_epsilon
         )
-        worst = float((np.abs(y - theirs) / allowed).max(initial=0, where=np.isfinite(peak)))
+        allowed = slack + tolerance.of_core(np.abs(expected) + slack)
+        worst = float((np.abs(ours - expected) / allowed).max(initial=0, where=tolerance.finite))
         if not worst <= 1:
             raise CheckFailed(
                 f"in layer {layer}, the core differs from the model's own rotation by "
@@ -205,10 +226,18 @@ class _Patcher:
                 "rotation, or else the layer turns in a way that its config does not describe"
             )
         with self._lock:
-            self.patch.pairs += x.size // 2
+            self.patch.pairs += request.x.size // 2
             self.patch.worst = max(self.patch.worst, worst)
+            if answer.saturated:
+                self.patch.saturated += int(np.count_nonzero(expected != theirs))
+        return call.replaced(own, answer.y)
 
-        result = own.clone()  # It keeps the device, the format and the exact rotation's gradient.
-        with torch.no_grad():
-            by_token(result).copy_(torch.from_numpy(y))
-        return result
+
+def _check_shapes(layer: int, call: RopeCall) -> None:
+    spec = call.spec
+    for tensor in call.tensors:
+        if tensor.ndim != 4 or tensor.shape[-1] not in (spec.head_dim, spec.rotary_dim):
+            raise CheckFailed(
+                f"layer {layer} rotates a tensor of shape {list(tensor.shape)}, and the core "
+                f"turns {spec.rotary_dim} elements of heads of {spec.head_dim}"
+            )
