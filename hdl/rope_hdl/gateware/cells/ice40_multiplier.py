@@ -5,7 +5,7 @@ from typing import Any
 from amaranth import Cat, Const, Module
 
 from rope_hdl.gateware.cells.ice40_multiply_add import extended, mac16
-from rope_hdl.gateware.cells.multiplier import Multiplier
+from rope_hdl.gateware.cells.multiplier import Multiplier, lasting_one
 from rope_hdl.gateware.lib.pipeline import Pipeline
 
 __all__ = ["Ice40Multiplier"]
@@ -30,5 +30,8 @@ class Ice40Multiplier(Multiplier):
             pipe.reg("b_held", self.b),
         )
         a, b = (Cat(held, Const(0, 16 - len(held))) for held in (a, b))
-        m.d.comb += self.p.eq(mac16(m, pipe, 0, a, b, Const(0), signed=signed))
+        # The lanes' products, which are signed, always have an enable. Without one, Yosys would put
+        # the result's register in the middle of the multiplier, where nextpnr does not time it.
+        result = pipe if signed else Pipeline(m, self.en & lasting_one(self.a[0]))
+        m.d.comb += self.p.eq(mac16(m, result, 0, a, b, Const(0), signed=signed))
         return m

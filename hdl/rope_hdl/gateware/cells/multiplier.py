@@ -2,13 +2,18 @@
 
 from typing import Any
 
-from amaranth import Module, ResetSignal, Shape, Signal
+from amaranth import Module, ResetSignal, Shape, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from rope_hdl.gateware.lib.pipeline import Pipeline
 
-__all__ = ["InferredMultiplier", "Multiplier"]
+__all__ = ["InferredMultiplier", "Multiplier", "lasting_one"]
+
+
+def lasting_one(bit: Value) -> Value:
+    """1, even for an undefined ``bit``, as logic that outlasts the packing of DSP blocks."""
+    return ResetSignal() | ~(ResetSignal() & bit)
 
 
 class Multiplier(wiring.Component):
@@ -46,8 +51,8 @@ class InferredMultiplier(Multiplier):
         product = pipe.reg("product", pipe.reg("a_held", self.a) * pipe.reg("b_held", self.b))
         # synth_ice40 -dsp packs the last register wrongly unless it has an enable: into two DSP
         # blocks at once, or into one while it also stays outside. So its enable has a term that is
-        # always 1, even for an undefined operand, and that vanishes only later in synthesis.
+        # always 1, and that vanishes only later in synthesis.
         # A `keep` would do too, but it holds the register out of every other vendor's DSP block.
-        always = ResetSignal() | ~(ResetSignal() & self.a[0])
+        always = lasting_one(self.a[0])
         m.d.comb += self.p.eq(Pipeline(m, self.en & always).reg("product_out", product))
         return m
