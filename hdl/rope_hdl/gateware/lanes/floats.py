@@ -120,23 +120,28 @@ class Normaliser(wiring.Component):
             return choose([value.shift_left(n)[:width] for n in range(0, width, 4)], count)
 
         sign = self.rotated[-1]
-        magnitude = pipe.reg("magnitude", Mux(sign, -self.rotated, self.rotated)[:width])
+        inverted = self.rotated[:width] ^ sign.replicate(width)
+        magnitude = pipe.reg("magnitude", (inverted + sign)[:width])
         # A marker at the smallest normal number's leading bit stops the shift there.
         floor = Cat(self.exponent == fmt.leading_bit + 1 - n for n in range(fmt.leading_bit + 1))
         marked = magnitude | pipe.reg("subnormal_marker", floor)
 
-        nibbles = Cat(marked[max(top - 4, 0) : top].any() for top in reversed(range(width, 0, -4)))
-        coarse = pipe.reg("zero_nibbles", leading_zeros(nibbles))
-        head = pipe.reg("leading_nibble", by_nibbles(pipe.reg("marked", marked), coarse)[-4:])
-        shifted = pipe.delay(
-            "shifted", by_nibbles(pipe.reg("magnitude_held", magnitude), coarse), 2
-        )
-        fine = pipe.reg("zero_bits", leading_zeros(head))
+        # The leading zeros are counted in whole nibbles, and then within the leading nibble.
+        padded = marked.shift_left(-width % 4)
+        nibbles = [padded[n : n + 4] for n in range(0, len(padded), 4)]
+        occupied = pipe.reg("occupied", Cat(nibble.any() for nibble in nibbles))
+        coarse = pipe.reg("zero_nibbles", leading_zeros(occupied))
+        counts = [
+            pipe.reg(f"zeros_in_{n}", leading_zeros(pipe.reg(f"nibble_{n}", nibble)))
+            for n, nibble in enumerate(reversed(nibbles))
+        ]
+        fine = pipe.reg("zero_bits", choose(counts, coarse))
+        shifted = pipe.reg("shifted", by_nibbles(pipe.delay("magnitude", magnitude, 2), coarse))
         normal = pipe.reg("normal", (shifted << fine)[:width])
 
         top = pipe.delay("top_exponent", self.exponent + (width - 1 - fmt.leading_bit), 4)
         field = pipe.reg(
-            "exponent_field", (top - Cat(fine, pipe.delay("zero_nibbles", coarse, 2)))[: len(top)]
+            "exponent_field", (top - Cat(fine, pipe.delay("zero_nibbles", coarse, 1)))[: len(top)]
         )
 
         low = width - 1 - fmt.fraction_bits
