@@ -73,6 +73,17 @@ def _logarithmic(axes: Axes, which: str, label: str) -> None:
     axis.set_minor_formatter("")
 
 
+def _error_axis(axes: Axes, which: str, name: str, sweep: Sweep) -> None:
+    if not sweep.beyond_half_step:
+        _logarithmic(axes, which, f"{name} against float64, {sweep.unit}")
+        return
+    _logarithmic(axes, which, f"{name} beyond half a step,\n{sweep.unit}")
+    # Narrow outputs often leave no error at all, which a logarithmic axis cannot show.
+    (axes.set_xscale if which == "x" else axes.set_yscale)("symlog", linthresh=0.1)
+    (axes.xaxis if which == "x" else axes.yaxis).set_major_formatter(_PLAIN)
+    axes.set(**{f"{which}lim": (-0.02, None)})
+
+
 def _formats(figure: Figure, sweep: Sweep) -> None:
     rows = _by_format(sweep)
     errors, memory = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2))
@@ -85,7 +96,7 @@ def _formats(figure: Figure, sweep: Sweep) -> None:
         memory.bar_label(bar, [f"{kibits:,.{int(kibits < 100)}f}"], padding=3)
     errors.set_yticks(range(len(rows)), [row.name for row in rows])
     errors.invert_yaxis()
-    _logarithmic(errors, "x", f"Error against float64, {sweep.unit}")
+    _error_axis(errors, "x", "Error", sweep)
     _logarithmic(memory, "x", f"cos/sin RAM for {sweep.context:,} positions, Kibit")
     memory.set_xlim(1, 8 * memory.get_xlim()[1])
     memory.locator_params(axis="x", numticks=5)
@@ -113,7 +124,7 @@ def _angle_bits(figure: Figure, sweep: Sweep) -> None:
     widths = sorted({row.angle_bits for row in sweep.rows if row.angle_bits})
     axes.set_xticks(widths, [f"{n}\n{math.tau / 2**n * 1000:.2g}" for n in widths])
     axes.set_xlabel("Bits of the angle, and its step in mrad")
-    _logarithmic(axes, "y", f"Error against float64, {sweep.unit}")
+    _error_axis(axes, "y", "Error", sweep)
     figure.legend(loc="outside right center")
 
 
@@ -122,7 +133,7 @@ def _position(figure: Figure, sweep: Sweep) -> None:
     _curves(cores, "Cores, under cocotb", _by_format(sweep))
     numpy_rows = [row for row in sweep.rows if row.method == "numpy"]
     _curves(floats, "The angle itself in a float (NumPy only)", numpy_rows)
-    _logarithmic(cores, "y", f"RMS error against float64, {sweep.unit}")
+    _error_axis(cores, "y", "RMS error", sweep)
 
 
 def _curves(axes: Axes, title: str, rows: Iterable[Row]) -> None:

@@ -23,6 +23,10 @@ TINY = make_config(2, heads=1, context=70_000)
 WIDE = make_config(48, lanes=12, heads=4, context=70_000)
 # An array that never stalls, between pairing networks that do. Its buffer's ring can be full.
 ELASTIC = make_config(12, lanes=2, target="ecp5", multipliers=3, gains=(1.0, 1.2), user_bits=5)
+# Both side streams, and both of the stages that hold whole vectors.
+STAGED = make_config(
+    data="int32", out_data="int8", quantize="dynamic", angles="input", qk_norm=True, norm_eps=1.0
+)
 both = pytest.mark.parametrize("config", [CORE, TINY], ids=["paced", "one-beat"])
 
 
@@ -133,25 +137,29 @@ async def resets(dut, config, waits):
         # Odd rounds block the output, and so fill the core; even ones catch it on the move.
         doomed = mixed(config, 30, seed)
         bench.pause(Pauses(output=seed % 2))
-        bench.send_positions(doomed.positions)
-        bench.send_data(doomed.data)
+        bench.send_traffic(doomed)
         await ClockCycles(dut.aclk, wait)
         await bench.reset()
         flags = ["m_axis_tvalid", "s_axis_tready", "s_axis_pos_tready", "status_bad_position"]
         assert not [name for name in flags if getattr(dut, name).value]
         bench.pause(Pauses())
         # The same positions again: a row that the reset cut short must not count as cached.
-        again = Traffic(
-            doomed.positions, Beats.of(config, doomed.data.elements[: 4 * config.beats])
-        )
+        again = doomed._replace(data=Beats.of(config, doomed.data.elements[: 4 * config.beats]))
         await bench.check(again)
         await bench.reset()
 
 
 @pytest.mark.parametrize(
     "config",
-    [CORE, TINY, make_config(8, heads=16, target="ice40", data="bf16"), WIDE, ELASTIC],
-    ids=["paced", "one-beat", "serial", "wide", "elastic"],
+    [
+        CORE,
+        TINY,
+        make_config(8, heads=16, target="ice40", data="bf16"),
+        WIDE,
+        ELASTIC,
+        slow(STAGED),
+    ],
+    ids=["paced", "one-beat", "serial", "wide", "elastic", "staged"],
 )
 def test_one_cycle_of_reset_empties_a_full_core(config):
     on_core(resets, config, [3, 150, 6, 151, 9, 90, 14, 60, 23, 40, 37, 200, 58, 201, 83])
