@@ -63,6 +63,8 @@ def stored(folder: Path, make: Callable[[Path], object]) -> Path:
                     draft.mkdir()
                     make(draft)
                     _write_manifest(draft)
+                    # A tool that was already running may have written there again meanwhile.
+                    shutil.rmtree(folder, ignore_errors=True)
                     draft.rename(folder)
                 finally:
                     shutil.rmtree(draft, ignore_errors=True)

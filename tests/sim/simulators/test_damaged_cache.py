@@ -56,6 +56,15 @@ def test_a_damaged_entry_is_made_again_and_a_whole_one_is_not(cache, damage, nam
     assert len(made) == 2
 
 
+def test_an_entry_replaces_what_another_process_wrote_while_it_was_made(cache):
+    def make(draft):
+        (draft.with_suffix("") / "stray").mkdir(parents=True)
+        (draft / "file").write_text("all of it")
+
+    folder = cached("test", ["key"], make)
+    assert (folder / "file").read_text() == "all of it" and not (folder / "stray").exists()
+
+
 def test_a_large_entry_survives_a_copy_of_the_cache_but_not_a_change(cache):
     made = []
 
