@@ -40,7 +40,7 @@ FORMATS: dict[str, dict[str, Any]] = {
     "int16": {},
     "FP32": {"data": "fp32"},
     "int32 to int8, static scale": {"data": "int32", "out_data": "int8", "quantize": "static"},
-    "BF16 to FP8": {"data": "bf16", "out_data": "fp8-e4m3"},
+    "BF16 to FP8, static scale": {"data": "bf16", "out_data": "fp8-e4m3", "quantize": "static"},
     "BF16 to FP8, dynamic scale": {"data": "bf16", "out_data": "fp8-e4m3", "quantize": "dynamic"},
 }
 LARGE = (4096, 40, 128)
