@@ -15,9 +15,11 @@ from tests.support import DYNAMIC, EVERYTHING, case_id, make_config, on_core, sl
 OPTIONS = {"head_dim": 4, **EVERYTHING}
 
 
-@pytest.mark.parametrize("options", [EVERYTHING, slow(DYNAMIC)], ids=case_id)
+@pytest.mark.parametrize(
+    "options", [EVERYTHING | {"heads": 1}, slow(DYNAMIC | {"user_bits": 5})], ids=case_id
+)
 def test_a_run_is_within_the_bound_at_full_rate(options, tmp_path):
-    config = make_config(heads=1, **options)
+    config = make_config(**options)
     run = simulate(config, tmp_path, tokens=30)
     want = model.rotate(config, run.x, run.positions, 0, run.operands)
     assert (run.y == want.y).all() and np.array_equal(run.exponents, want.exponents)

@@ -13,17 +13,17 @@ from rope_sim.simulators import cxxrtl
 from rope_sim.soak import soak
 from rope_sim.traffic import Traffic
 from rope_sim.traffic.stimulus import safe_elements, safe_operands
-from tests.support import BUSY, DYNAMIC, EVERYTHING, case_id, make_config, mixed, rng
+from tests.support import BUSY, DYNAMIC, EVERYTHING, case_id, make_config, mixed, rng, slow
 
-OPTIONS = [EVERYTHING, DYNAMIC | {"user_bits": 5}]
-FULL, PLAIN = make_config(**EVERYTHING), make_config()
+OPTIONS = [EVERYTHING | {"heads": 1}, DYNAMIC | {"user_bits": 5}]
+FULL, PLAIN = make_config(**OPTIONS[0]), make_config()
 ANGLES = {"cos": np.ones((3, 4)), "sin": np.zeros((3, 4))}
 needs_compiler = pytest.mark.skipif(not cxxrtl.compiler(), reason="no C++ compiler")
 CXXRTL = pytest.param(Engine.CXXRTL, marks=[needs_compiler, pytest.mark.slow])
 
 
 @pytest.mark.parametrize("options", OPTIONS, ids=case_id)
-@pytest.mark.parametrize("engine", [Engine.ICARUS, CXXRTL, Engine.MODEL, Engine.REFERENCE])
+@pytest.mark.parametrize("engine", [slow(Engine.ICARUS), CXXRTL, Engine.MODEL, Engine.REFERENCE])
 def test_each_piece_gets_its_operands_and_gives_its_exponents(engine, options, monkeypatch):
     monkeypatch.setattr("rope_sim.engines.rotation.piece_pairs", lambda *_: 8)
     config, positions = make_config(**options), [5, -70]
