@@ -84,8 +84,9 @@ def usual_board(**clocks):
 def tensor(config, tokens, heads, seed=0, *, shift=1):
     """Random bits, and positions that reach both ends of the context."""
     rng, spec = np.random.default_rng(seed), config.spec
-    raw = rng.bytes(tokens * heads * spec.head_dim * config.input_format.dtype.itemsize)
-    x = np.frombuffer(raw, config.input_format.dtype).reshape(tokens, heads, spec.head_dim)
+    fmt = config.input_format
+    raw = rng.bytes(tokens * heads * spec.head_dim * fmt.dtype.itemsize)
+    x = fmt.from_patterns(np.frombuffer(raw, fmt.pattern_dtype)).reshape(tokens, heads, -1)
     positions = rng.integers(1 - spec.context, spec.context, (spec.axes, tokens))
     positions[:, 0], positions[:, -1] = 1 - spec.context, spec.context - 1
     return x >> shift if x.dtype.kind == "i" else x, positions

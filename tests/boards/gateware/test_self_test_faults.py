@@ -6,8 +6,9 @@ from amaranth import Cat, ResetSignal, Signal
 from rope_boards.host.emulator import SimulatedBoard
 from rope_hdl.errors import CheckFailed
 from rope_hdl.gateware.core import RopeCore
-from tests.boards.lines import NORM, Line
-from tests.support import make_config
+from rope_sim.traffic.stimulus import safe_operands
+from tests.boards.lines import NORM, Line, assert_rotates, tensor
+from tests.support import make_config, rng
 
 
 def low(value):
@@ -64,10 +65,11 @@ class Faulty(RopeCore):
     ids=["static, norm", "dynamic, given angles"],
 )
 def test_each_fault_fails_the_self_test(options, faults, monkeypatch):
-    core = Faulty(make_config(4, context=24, out_data="int8", **options), faults.values())
-    driver = Line(SimulatedBoard(core, "any")).connect(monkeypatch)
+    config = make_config(4, context=24, out_data="int8", **options)
+    driver = Line(SimulatedBoard(Faulty(config, faults.values()), "any")).connect(monkeypatch)
     for name in faults:
         with pytest.raises(CheckFailed, match="results differ"):
             driver.self_test()
             pytest.fail(f"it passed although {name}")
     driver.self_test()  # The faults have run out.
+    assert_rotates(driver, config, *tensor(config, 5, 3), 0, safe_operands(config, rng(), 5))

@@ -8,7 +8,7 @@ import pytest
 import rope_fpga
 from rope_boards.host.emulator import SimulatedBoard
 from rope_boards.host.link import frame
-from rope_boards.protocol.frames import Command
+from rope_boards.protocol.frames import Command, Sizes
 from rope_fpga.cli import main
 from rope_hdl.errors import RopeError
 from rope_hdl.gateware.core import RopeCore
@@ -16,24 +16,14 @@ from rope_sim.traffic.stimulus import safe_operands
 from tests.boards.lines import FAULTS, NORM, Line, assert_rotates, noisy, tensor
 from tests.support import case_id, make_config, rng
 
-pytestmark = pytest.mark.slow
+CORE = {"head_dim": 8, "context": 16, "data": "int32", "out_data": "int8", "quantize": "static"}
+CORE |= {"angles": "input", "lanes": 1, "target": "ecp5"}
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        # The angles' rows end inside a beat, and the exponent is above some of the user's bits.
-        {"lanes": 2, "rotary_dim": 6, "data": "int24", "out_data": "fp8-e4m3", "user_bits": 3}
-        | {"quantize": "dynamic", "angles": "input", **NORM},
-        {"data": "fp16", "out_data": "fp32", "quantize": "static", "fold": 3, "gains": (1.0, 1.2)},
-    ],
-    ids=case_id,
-)
-def test_operands_and_exponents_survive_a_noisy_line(options, monkeypatch):
-    config = make_config(**options)
-    line = Line(SimulatedBoard(RopeCore(config), "any"))
-    # An earlier host's last request stops inside a row.
-    line.write(frame(b"old!" + bytes([Command.ROTATE, 1, 0, 1, 3]) + bytes(5)))
+def assert_survives_a_noisy_line(config, monkeypatch):
+    line = Line(SimulatedBoard(RopeCore(config), "ulx3s-25f"))
+    # An earlier host's last request stops inside its first record.
+    line.write(frame(b"old!" + bytes([Command.ROTATE]) + b"\x03" * (Sizes(config).header + 5)))
     driver = line.connect(monkeypatch)
     driver.self_test()
     line.down, line.up = (noisy(FAULTS["corrupt"], 1 / 2500, seed) for seed in (1, 2))
@@ -48,8 +38,24 @@ def test_operands_and_exponents_survive_a_noisy_line(options, monkeypatch):
         driver.rotate(config, x, positions, 0, operands._replace(scale=0.0))
 
 
-CORE = {"head_dim": 8, "context": 16, "data": "int32", "out_data": "int8", "quantize": "static"}
-CORE |= {"angles": "input", "lanes": 1, "target": "ecp5"}
+@pytest.mark.slow
+def test_scales_angles_and_weights_survive_a_noisy_line(monkeypatch):
+    assert_survives_a_noisy_line(rope_fpga.core(**CORE, **NORM).config, monkeypatch)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "options",
+    [
+        # The angles' rows end inside a beat, and the exponent is above some of the user's bits.
+        {"lanes": 2, "rotary_dim": 6, "data": "int24", "out_data": "fp8-e4m3", "user_bits": 3}
+        | {"quantize": "dynamic", "angles": "input", **NORM},
+        {"data": "fp16", "out_data": "fp32", "quantize": "static", "fold": 3, "gains": (1.0, 1.2)},
+    ],
+    ids=case_id,
+)
+def test_other_kinds_of_core_survive_a_noisy_line(options, monkeypatch):
+    assert_survives_a_noisy_line(make_config(**options), monkeypatch)
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +81,7 @@ def command(tmp_path, monkeypatch, capsys):
     return call
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "changes"),
     [("integers", {"context": 4, "lanes": 2}), ("floats", {"norm_eps": 2**-10, "scale": 16})],
@@ -88,6 +95,7 @@ def test_device_run_writes_what_run_does(port, command, source, changes):
     np.testing.assert_array_equal(np.load("board.npz")["y"], wanted, strict=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "changes", "message"),
     [
@@ -102,6 +110,7 @@ def test_device_run_refuses_another_core(port, command, source, changes, message
     assert not (tmp_path / "y.npz").exists()
 
 
+@pytest.mark.slow
 def test_python_takes_the_operands_that_run_does(port, command):
     core, given = rope_fpga.core(**CORE, **NORM), {**np.load("integers.npz"), "out_scale": 20}
     with rope_fpga.connect(port) as board:
