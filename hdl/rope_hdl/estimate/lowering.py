@@ -50,6 +50,8 @@ class Lowering:
             if isinstance(statement, Switch):
                 for n, (_, inner, _) in enumerate(statement.cases):
                     self.add(domain, inner, (*conditions, (statement, n)))
+            elif isinstance(statement, Assign) and isinstance(statement.lhs, Part):
+                self.add(domain, [_for_each_offset(statement.lhs, statement.rhs)], conditions)
             elif isinstance(statement, Assign):
                 for signal, bits, offset in _pieces(statement.lhs):
                     driver = _Driver(conditions, bits, statement.rhs, offset)
@@ -200,6 +202,13 @@ def _constant(value: int, width: int) -> Bits:
 
 def _inverted(bits: Bits) -> Bits:
     return [bit ^ 1 for bit in bits]
+
+
+def _for_each_offset(target: Part, value: Value) -> Switch:
+    """An assignment to a part that a signal chooses, as a case for each place that it can have."""
+    starts = range(0, len(target.value), target.stride)[: 1 << len(target.offset)]
+    parts = (target.value[start : start + target.width] for start in starts)
+    return Switch(target.offset, [(n, [part.eq(value)], None) for n, part in enumerate(parts)])
 
 
 def _pieces(target: Value) -> Iterator[tuple[Signal, range, int]]:

@@ -9,6 +9,7 @@ from rope_hdl.estimate import TOLERANCE, Estimator
 from rope_hdl.estimate.blocks import Block
 from rope_hdl.families import ECP5, FAMILIES
 from rope_hdl.gateware.cost import cost
+from tests.support import slow
 
 TARGETS = [name for name, family in FAMILIES.items() if family.synthesis]
 
@@ -46,6 +47,20 @@ def test_small_circuits_are_counted_as_synthesis_makes_them(domain, expression, 
     assert features(domain, expression) == expected
 
 
+def test_an_assignment_to_a_chosen_word_counts_as_its_multiplexers():
+    class Circuit(wiring.Component):
+        a: In(4)
+        en: In(1)
+        y: Out(8)
+
+        def elaborate(self, platform):
+            m = Module()
+            m.d.comb += self.y.word_select(self.en, 4).eq(self.a)
+            return m
+
+    assert +Block(Circuit(), ECP5, block_of=None).features() == {"gate_luts": 8}
+
+
 @pytest.mark.parametrize("target", TARGETS)
 def test_shared_blocks_change_no_figure(target):
     base, shared = rope_fpga.core(head_dim=16, heads=8, target=target), Estimator()
@@ -54,6 +69,18 @@ def test_shared_blocks_change_no_figure(target):
         size, exact = shared.size(config), cost(config)
         assert size == Estimator().size(config)
         assert (size.dsps, size.rams) == (exact.dsps, exact.rams)
+
+
+@pytest.mark.parametrize("target", [TARGETS[0], *map(slow, TARGETS[1:])])
+@pytest.mark.parametrize(
+    "options", [{"quantize": "static"}, slow({"quantize": "dynamic", "fold": 4})]
+)
+def test_scales_given_angles_and_the_norm_have_an_estimate(target, options):
+    plain = rope_fpga.core(head_dim=8, target=target, angles="input", data="bf16")
+    config = plain.with_options(out_data="int8", qk_norm=True, norm_eps=1, **options).config
+    size, exact = Estimator().size(config), cost(config)
+    assert (size.dsps, size.rams) == (exact.dsps, exact.rams)
+    assert size.luts > Estimator().size(plain.config).luts
 
 
 def test_the_generic_target_has_no_estimate():
