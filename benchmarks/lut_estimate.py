@@ -52,6 +52,16 @@ HELD_OUT: list[dict[str, Any]] = [
     {"head_dim": 32, "heads": 4, "layout": "interleaved", "fold": 128},
     {"model": "qwen2.5-7b-yarn", "fold": 3, "multipliers": 3, "dsps": 1},
     {"model": "qwen3-0.6b", "heads": 1, "multipliers": 3, "dsps": 4, "programmable": True},
+    {"model": "smollm2-135m", "data": "int32", "out_data": "int8", "quantize": "static"},
+    {
+        "model": "llama-2-7b",
+        "data": "bf16",
+        "out_data": "fp8-e4m3",
+        "quantize": "dynamic",
+        "fold": 4,
+    },
+    {"head_dim": 64, "heads": 8, "data": "fp32", "angles": "input"},
+    {"model": "qwen3-0.6b", "data": "bf16", "qk_norm": True},
 ]
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from amaranth import Fragment
+from amaranth.lib import wiring
 
 from rope_hdl.config import CoreConfig
 from rope_hdl.gateware.datapath import Datapath
@@ -28,7 +29,9 @@ class Cost:
 def cost(config: CoreConfig) -> Cost:
     """Each component that takes blocks has their number as an attribute, and this adds them up."""
     core = Datapath(plan := Plan.of(config))
-    parts = list(components(Fragment.get(core, None)))
+    # A wrapper that adds a reset or an enable shows its component's attributes as its own.
+    elaborated = components(Fragment.get(core, None))
+    parts = [part for part in elaborated if isinstance(part, wiring.Component)]
 
     def total(name: str) -> int:
         return sum(getattr(part, name, 0) for part in parts)

@@ -18,6 +18,7 @@ _THREE_PRODUCT_FOLDS = (1, 3)  # At any other fold, three products need no fewer
 _BUSY_FOLD = 4  # With a longer fold, a lane's one DSP block stands idle.
 _BUSY_PRODUCTS = 200  # A folded core's source gets blocks if it has more one-bit products.
 _FEW_LANES = 8  # A wider core takes long to estimate, so its rate gets only one budget.
+_FEW_CONVERTING_LANES = 2  # The same, for lanes that convert, or that follow a norm.
 _NOTICED_PRODUCTS = 16
 _LEAST_LUTS_A_PRODUCT = 0.6  # No family makes a one-bit product of less.
 
@@ -35,15 +36,21 @@ def candidates(
 
     Each rate gets a few DSP budgets. The slowest rate that takes no more than ``vector_cycles``
     gets more, and each of those is also tried with the smallest angle source that is fast enough.
+    A core that converts takes longer to estimate, so it has fewer variants.
     """
     if "heads" not in fixed:
         base = replace(base, heads=min(workload.sharing, MAX_VECTORS))
     shapes, seen = _shapes(base, fixed, vector_cycles), set()
     enough = [shape for shape in shapes if shape.beats * shape.fold <= (vector_cycles or 0)]
+    few = _FEW_LANES
+    if not base.conversion.direct:
+        few = _FEW_CONVERTING_LANES
+        if "lanes" not in fixed:
+            shapes = _near(shapes, (enough or shapes[-1:])[0].lanes if vector_cycles else 1)
     for shape in shapes:
-        nearest = shape in enough[:1]
-        configs = list(_budgets(shape, fixed, dsps, every=nearest))
-        if nearest and vector_cycles and "heads" not in fixed:
+        every = shape in enough[:1] and (base.conversion.direct or shape.lanes <= few)
+        configs = list(_budgets(shape, fixed, dsps, narrow=shape.lanes <= few, every=every))
+        if every and vector_cycles and "heads" not in fixed:
             heads = int(shape.heads * vector_cycles / (shape.beats * shape.fold))
             slower = (replace(config, heads=min(heads, MAX_VECTORS)) for config in configs)
             configs += [c for c in slower if _saves(c, replace(c, heads=shape.heads))]
@@ -75,8 +82,15 @@ def _shapes(base: CoreConfig, fixed: Collection[str], cycles: float | None) -> l
     return [replace(shapes[0], fold=fold) for fold in folds] + shapes
 
 
+def _near(shapes: list[CoreConfig], lanes: int) -> list[CoreConfig]:
+    """Half of the search, for a rate that needs so many ``lanes``: the slow cores or the wide."""
+    if lanes <= _FEW_LANES:
+        return [shape for shape in shapes if shape.lanes <= _FEW_LANES]
+    return [shape for shape in shapes if shape.fold == shapes[-1].fold and shape.lanes <= lanes]
+
+
 def _budgets(
-    shape: CoreConfig, fixed: Collection[str], most: int, *, every: bool
+    shape: CoreConfig, fixed: Collection[str], most: int, *, narrow: bool, every: bool
 ) -> Iterator[CoreConfig]:
     """The core with no blocks, and with all that are of use. With ``every``, also those between."""
     choices = [shape]
@@ -94,10 +108,10 @@ def _budgets(
             busy = wanted if source > _BUSY_PRODUCTS else for_lanes[-1] * (shape.fold <= _BUSY_FOLD)
             budgets = [0, busy]
         else:
-            budgets = [0, wanted] if shape.lanes <= _FEW_LANES else [wanted]
+            budgets = [0, wanted] if narrow else [wanted]
         if config is not choices[-1]:
             # A fourth multiplier saves adders, which pays only where it is a DSP block.
-            few = every or shape.lanes <= _FEW_LANES
+            few = every or narrow
             budgets = [budget for budget in budgets if few and for_lanes[-1] <= budget <= most]
         for budget in sorted({min(budget, most) for budget in budgets}):
             yield free if budget >= wanted > 0 else replace(config, dsps=budget)

@@ -9,6 +9,8 @@ import rope_fpga
 from rope_boards.catalog import DEVICES
 from rope_fpga import RopeError
 from rope_fpga.cli import export, main
+from rope_fpga.description.core_variants import candidates
+from rope_fpga.description.workload import Workload
 from rope_sim.bench.simulate import simulate
 from rope_sim.traffic.stimulus import safe_elements
 
@@ -44,6 +46,18 @@ def test_the_smallest_fast_core_is_recommended_and_info_agrees(found):
     assert best["share"] == min(each["share"] for each in fast)
     alone = rope_fpga.info(core.with_options(**best["options"]), "ecp5-25f", clock=100, layers=4)
     assert alone["estimate"].items() <= best.items()
+
+
+@pytest.mark.parametrize(
+    ("cycles", "lanes", "folded"),
+    [(None, {1, 2, 4, 8}, True), (2, {1, 2, 4, 8, 16}, False), (0.5, {1, 2, 4, 8, 16, 32}, False)],
+)
+def test_a_wide_core_that_converts_is_tried_only_for_a_rate_that_needs_it(cycles, lanes, folded):
+    core = rope_fpga.core(head_dim=64, target="ecp5", data="fp32", angles="input")
+    limits = {"dsps": 999, "luts": 999_999, "vector_cycles": cycles}
+    tried = list(candidates(core.config, (), Workload.of(core, 1, 8), **limits))
+    assert {config.lanes for config in tried} == lanes
+    assert any(config.fold > 1 for config in tried) == folded
 
 
 def test_the_command_exports_exactly_that_core(tmp_path, monkeypatch, capsys):
