@@ -54,11 +54,12 @@ def command(
 
 def print_simulation(core: Core, done: simulating.Simulation) -> None:
     unit, (tokens, heads, _) = error_unit(core.config), done.x.shape
+    beyond = " beyond half an output step," * (not core.config.conversion.direct)
     rows = [
         ("Checked", f"{tokens:,} tokens × {heads:,} heads, equal to the model bit for bit"),
         (
             "Worst error",
-            f"{done.worst_error:.3f} {unit} against the float64 reference; "
+            f"{done.worst_error:.3f} {unit}{beyond} against the float64 reference; "
             f"the bound is {bound_text(done.bound, unit)}",
         ),
         ("Pairs a cycle", f"{done.pairs_per_cycle:#.3g}, and {done.cycles:,} cycles in all"),
