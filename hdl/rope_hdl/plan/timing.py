@@ -12,6 +12,7 @@ FLAGS_A_CYCLE = 4  # How many lanes' saturation flags one level of LUTs can comb
 
 _PIPELINED_POSITION_CYCLES = 4
 _MOST_LANES_ON_ONE_RESET, _MOST_LANES_IN_ONE_REGION = 4, 8
+_MOST_BITS_ZEROED_AT_ONCE = 128
 _COUNTER_PART, _WHOLE_COUNTER = 11, 64
 
 
@@ -27,7 +28,7 @@ class Timing:
     counter_bits: int
     # Cycles that the issuer takes for a vector. It is 1 only for vectors of one beat.
     issue_cycles: int
-    # Registers on the way from the sequencer to the columns, where there are several.
+    # Registers on the way from the sequencer to the columns, if they are several or wide.
     fanout_cycles: int
     # Registers between the lanes' saturation flags and the status, where there are many lanes.
     saturation_cycles: int
@@ -52,7 +53,7 @@ def timing(config: CoreConfig, columns: int) -> Timing:
         position_cycles=_PIPELINED_POSITION_CYCLES if long_tokens else 1,
         counter_bits=_WHOLE_COUNTER if folded and folded.bit_serial else _COUNTER_PART,
         issue_cycles=min(config.beats * config.fold, 2),
-        fanout_cycles=int(columns > 1),
+        fanout_cycles=int(columns > 1 or config.input_beat_bits > _MOST_BITS_ZEROED_AT_ONCE),
         saturation_cycles=int(config.lanes > FLAGS_A_CYCLE),
         late_reset=config.lanes > _MOST_LANES_ON_ONE_RESET or not _has_plain_lanes(config),
         spans_chip=config.lanes > _MOST_LANES_IN_ONE_REGION,

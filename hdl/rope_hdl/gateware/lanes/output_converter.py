@@ -106,13 +106,15 @@ class OutputConverter(wiring.Component):
         """The rotated or the copied magnitude, its top bit's exponent, and the number's flags."""
         widths, conversion, sign = self._widths, self._widths.conversion, self.rotated[-1]
         headroom = widths.rotated_bits - widths.operand_bits
-        rotated = (
-            jam(Mux(sign, -self.rotated, self.rotated)[: len(self.rotated) - 1], self._bits),
-            self.exponent + (headroom - conversion.shift),
-            Cat(sign, Const(0, 1), self.special),
-        )
+        # A negative number less 1, inverted, is its magnitude. The two steps get a cycle each.
+        lowered = pipe.reg("lowered", (self.rotated + sign.as_signed())[: len(self.rotated) - 1])
+        flags = pipe.reg("rotated_flags", Cat(sign, Const(0, 1), self.special))
         names = "magnitude", "top_exponent", "flags"
-        chosen = [pipe.reg(f"rotated_{n}", value) for n, value in zip(names, rotated, strict=True)]
+        chosen = [
+            jam(lowered ^ flags[0].replicate(len(lowered)), self._bits),
+            pipe.reg("rotated_exponent", self.exponent + (headroom - conversion.shift)),
+            flags,
+        ]
         if conversion.copy_precision:
             original, copy = self.original, pipe.reg("copying", self.copy)
             copied = (

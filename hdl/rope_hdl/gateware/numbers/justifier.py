@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -22,7 +22,8 @@ class Justifier(wiring.Component):
     Members
     -------
     en : the enable.
-    i : a number of the form ``given``, whose significand may have leading zeros.
+    i : a number of the form ``given``, whose significand may have leading zeros. If the form
+        has only one exponent, that is used.
     o : the same number in the form ``wanted``, ``latency`` enabled cycles later.
     """
 
@@ -31,9 +32,9 @@ class Justifier(wiring.Component):
     o: Number
 
     def __init__(self, given: Unpacked, wanted: Unpacked) -> None:
-        self._wanted = wanted
+        self._given, self._wanted = given, wanted
         self._count_bits = max((given.precision - 1) // 4, 1).bit_length()
-        self.latency = 1 + shift_cycles(self._count_bits) + 2
+        self.latency = 2 + shift_cycles(self._count_bits) + 3
         super().__init__({
             "en": In(1, init=1),
             "i": In(unpacked_layout(given)),
@@ -52,18 +53,22 @@ class Justifier(wiring.Component):
 
         tops = reversed(range(len(i.significand), 0, -4))
         nibbles = Cat(i.significand[max(top - 4, 0) : top].any() for top in tops)
-        coarse = pipe.reg("zero_nibbles", Cat(leading_zeros(nibbles), 0)[: self._count_bits])
-        value = pipe.reg("significand", i.significand)
+        count = leading_zeros(pipe.reg("occupied", nibbles))
+        coarse = pipe.reg("zero_nibbles", Cat(count, 0)[: self._count_bits])
+        value = pipe.delay("significand", i.significand, 2)
         for stage in reversed(range(shift_cycles(self._count_bits))):
             value = pipe.reg(
                 f"shifted_{stage}", shifted(value, coarse[2 * stage :][:2], 4 << 2 * stage)
             )
             coarse = pipe.reg(f"zero_nibbles_{stage}", coarse)
-        fine = Cat(leading_zeros(value[-4:]), 0)[:2]
-        value = pipe.reg("justified", shifted(value, fine, 1))
+        fine = pipe.reg("zeros_in_nibble", Cat(leading_zeros(value[-4:]), 0)[:2])
+        held = pipe.reg("held", jam(value, min(len(value), wanted.precision + 3)))
+        value = pipe.reg("justified", shifted(held, fine, 1))
 
-        exponent = pipe.delay("exponent", i.exponent, self.latency - 1)
-        exponent -= pipe.reg("zero_bits", Cat(fine, coarse))
+        # Registers that hold a constant would be shared by every lane, over long wires.
+        fixed, *others = self._given.exponents
+        exponent = pipe.delay("exponent", i.exponent if others else Const(fixed), self.latency - 1)
+        exponent -= pipe.reg("zero_bits", Cat(fine, pipe.reg("zero_nibbles_held", coarse)))
         exponent = Mux(value[-1], exponent, wanted.exponents[0])
         m.d.comb += [
             o.significand.eq(pipe.reg("finished", jam(value, wanted.precision))),

@@ -33,7 +33,9 @@ class Unpacker(wiring.Component):
     o: Number
 
     def __init__(self, fmt: Format, wanted: Unpacked) -> None:
-        self._fmt, self._justifier = fmt, Justifier(Unpacked(fmt.precision, fmt.exponents), wanted)
+        # An integer's magnitude always starts at the same bit.
+        exponents = fmt.exponents[-1:] if isinstance(fmt, IntegerFormat) else fmt.exponents
+        self._fmt, self._justifier = fmt, Justifier(Unpacked(fmt.precision, exponents), wanted)
         self.latency = _SPLIT_CYCLES + self._justifier.latency
         super().__init__(
             {"en": In(1, init=1), "x": In(fmt.bits), "o": Out(unpacked_layout(wanted))}
@@ -56,8 +58,7 @@ class Unpacker(wiring.Component):
 
 def _split_integer(fmt: IntegerFormat, pipe: Pipeline, x: Value) -> dict[str, Value]:
     inverted = pipe.reg("inverted", x ^ x[-1].replicate(len(x)))
-    magnitude = (inverted + pipe.reg("sign", x[-1]))[: len(x)]
-    return {"significand": magnitude, "exponent": Value.cast(fmt.exponents[-1])}
+    return {"significand": (inverted + pipe.reg("sign", x[-1]))[: len(x)]}
 
 
 def _split_float(fmt: FloatFormat, pipe: Pipeline, x: Value) -> dict[str, Value]:
