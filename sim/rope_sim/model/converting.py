@@ -24,22 +24,22 @@ def rotated(
     """A pair's unrounded outputs. Both are NaN if either element is infinite or NaN."""
     widths, a, b = config.arithmetic, a.astype(np.float64), b.astype(np.float64)
     largest = (1 << (widths.operand_bits - 1)) - 1
-    unit = binade(np.maximum(np.abs(a), np.abs(b)))
-    unit *= 2.0 ** (2 - widths.operand_bits)  # The value of an aligned integer's lowest bit.
-    stretch = _JUST_OVER_1 / unit
-    for element in (a, b):
+    unit = binade(a, b)
+    stretch = _JUST_OVER_1 * 2.0 ** (widths.operand_bits - 2) / unit
+    pairs = np.empty(a.shape, np.complex128)
+    for element, aligned in ((a, pairs.real), (b, pairs.imag)):
         element *= stretch
-        np.rint(element, out=element).clip(-largest, largest, out=element)
+        np.rint(element, out=aligned)
+    parts = pairs.view(np.float64)
+    if config.conversion.unpacked.precision >= widths.operand_bits:  # No other can round up so far.
+        parts.clip(-largest, largest, out=parts)
 
     lsb = 2.0**-widths.product_shift
-    cos, sin = cos * lsb, sin * lsb
-    re, im = a * cos, a * sin
-    re -= b * sin
-    im += b * cos
-    for exact in (re, im):
-        exact += widths.product_offset * lsb
-        np.floor(exact, out=exact)
-    return _scaled(config, re, unit, scale), _scaled(config, im, unit, scale)
+    pairs *= (cos + 1j * sin) * lsb
+    parts += widths.product_offset * lsb
+    np.floor(parts, out=parts)
+    unit *= _scale(config, parts, scale) * 2.0 ** (2 - widths.operand_bits)
+    return np.multiply(pairs.real, unit, out=a), np.multiply(pairs.imag, unit, out=b)
 
 
 def copied(config: CoreConfig, x: NDArray[Any], scale: float) -> Floats:
@@ -50,9 +50,9 @@ def copied(config: CoreConfig, x: NDArray[Any], scale: float) -> Floats:
     # The element starts at the top of the word that holds a rotated magnitude.
     unit = binade(x) * 2.0 ** (1 - conversion.operand_bits)
     spare = 2.0 ** (config.arithmetic.rotated_bits - 1 - conversion.operand_bits)
-    return np.where(
-        np.isfinite(x), _scaled(config, jammed(x / unit) * spare, unit / spare, scale), x
-    )
+    integers = jammed(x / unit) * spare
+    unit *= _scale(config, integers, scale) / spare
+    return np.where(np.isfinite(x), integers * unit, x)
 
 
 def jammed(x: Floats) -> Floats:
@@ -60,8 +60,8 @@ def jammed(x: Floats) -> Floats:
     return np.where(x == np.trunc(x), x, 2 * np.floor(x / 2) + 1)
 
 
-def _scaled(config: CoreConfig, integers: Floats, unit: Floats, scale: float) -> Floats:
-    """``integers × unit × scale / 2^shift``, in place."""
+def _scale(config: CoreConfig, integers: Floats, scale: float) -> float:
+    """Multiply by ``scale / 2^shift`` in place, but for a power of two, which is returned."""
     conversion, factor = config.conversion, 2.0**-config.conversion.shift
     if bits := conversion.scale_bits:
         sent = np.float64(np.float32(scale))
@@ -72,7 +72,4 @@ def _scaled(config: CoreConfig, integers: Floats, unit: Floats, scale: float) ->
         integers *= significand * 2**SCALE_GUARD_BITS
         np.trunc(integers, out=integers)
         factor *= power / 2**SCALE_GUARD_BITS
-    integers *= unit
-    if factor != 1:
-        integers *= factor
-    return integers
+    return factor

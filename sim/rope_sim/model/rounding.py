@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from rope_hdl.arithmetic.conversion import VECTOR_EXPONENTS, Quantize
 from rope_hdl.config import CoreConfig
-from rope_hdl.formats import FloatFormat, Format, IntegerFormat, by_kind
+from rope_hdl.formats import FP32, FloatFormat, Format, IntegerFormat, by_kind
 from rope_sim.model.operands import Rotated
 
 __all__ = ["Floats", "binade", "rounded"]
@@ -18,9 +18,16 @@ _FRACTION_BITS, _BIAS = 52, 1023  # Of a float64.
 _EXPONENT_FIELD = 0x7FF << _FRACTION_BITS
 
 
-def binade(x: Any, least: float = 2.0**-600) -> Floats:
-    """The largest power of two that is no more than ``|x|``, or else ``least``. NaN gives inf."""
-    return np.maximum((x.view(np.int64) & _EXPONENT_FIELD).view(np.float64), least)
+def binade(x: Any, *others: Any) -> Floats:
+    """The largest power of two that is no more than ``|x|``, or than the size of one of ``others``.
+
+    Zero gives a power of two far below any number of a core, and NaN gives inf.
+    """
+    largest, *rest = ((y.view(np.int64) & _EXPONENT_FIELD).view(np.float64) for y in (x, *others))
+    for other in rest:
+        np.maximum(largest, other, out=largest)
+    largest += 2.0**-600  # It is too small to change anything but zero.
+    return largest
 
 
 def rounded(config: CoreConfig, exact: Floats) -> Rotated:
@@ -52,22 +59,30 @@ def _to_integers(fmt: IntegerFormat, exact: Floats) -> tuple[NDArray[Any], bool]
 
 
 def _to_floats(fmt: FloatFormat, exact: Floats) -> tuple[NDArray[Any], bool]:
-    """A cast from float64 would round twice, by way of float32, and would not saturate."""
+    """A cast from float64 does not saturate, and to a format but FP32 it may round twice."""
+    if fmt == FP32:
+        with np.errstate(over="ignore"):
+            if np.isfinite(cast := exact.astype(fmt.dtype)).all():
+                return cast, False
     signs = np.signbit(exact) * fmt.pattern_dtype.type(fmt.sign)
-    size = np.minimum(np.abs(exact, out=exact), 2 * fmt.largest, out=exact)
-    # The last bit of a sum with this is worth one step of the format, so the sum does the rounding.
-    spare = _FRACTION_BITS - fmt.fraction_bits
-    large = binade(size, fmt.smallest_normal)
-    large *= 2.0**spare
-    size += large
-    nan, patterns, fields = np.isnan(size), size.view(np.int64), large.view(np.int64)
-    patterns -= fields  # The significand, whose leading bit adds 1 to the exponent's field.
-    patterns += fields >> spare
-    patterns -= (_BIAS + spare + 1 - fmt.bias) << fmt.fraction_bits
-    patterns[nan] = 0
-    saturated = bool(patterns.max(initial=0) > fmt.largest_pattern)
-    if saturated:
+    size, nan, saturated = np.abs(exact, out=exact), None, False
+    if not size.max(initial=0) <= fmt.largest:
+        nan = np.isnan(size)
+        size[nan] = 0
+        np.minimum(size, 2 * fmt.largest, out=size)
+    # Each size gets a far larger number added, whose last bit is worth one step of the format, so
+    # the sum does the rounding. That number's low bits hold the format's exponent field less 1,
+    # which the size's leading bit makes up. The sum's low bits are then the pattern.
+    least = _BIAS + 1 - fmt.bias  # A float64's exponent field at the smallest normal number.
+    large = size.view(np.int64) >> _FRACTION_BITS
+    large.clip(least, None, out=large)
+    large *= (1 << _FRACTION_BITS) + (1 << fmt.fraction_bits)
+    large += (_FRACTION_BITS - fmt.fraction_bits << _FRACTION_BITS) - (least << fmt.fraction_bits)
+    size += large.view(np.float64)
+    patterns = size.view(np.int64).astype(signs.dtype)
+    if nan is not None:
+        saturated = bool(patterns.max() > fmt.largest_pattern)
         np.minimum(patterns, fmt.largest_pattern, out=patterns)
-    signs |= patterns.astype(signs.dtype)
-    signs[nan] = fmt.nan
+        signs[nan] = fmt.nan
+    signs |= patterns
     return fmt.from_patterns(signs), saturated

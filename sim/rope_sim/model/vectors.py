@@ -119,9 +119,10 @@ def _turn_converting(
 
     # Each of these is where some elements are copied to, and those elements.
     copies: list[tuple[Any, Any]] = [((..., rest), x[..., rest]) for rest in places.outside]
-    tokens, _, pairs = np.nonzero((cos == config.arithmetic.identity) & (sin == 0))
-    for columns, elements in zip(config.spec.pair_out.T, pair, strict=True):
-        copies.append(((tokens, ..., columns[pairs]), elements[tokens, :, pairs]))
+    if (still := (cos == config.arithmetic.identity) & (sin == 0)).any():
+        tokens, _, pairs = np.nonzero(still)
+        for columns, elements in zip(config.spec.pair_out.T, pair, strict=True):
+            copies.append(((tokens, ..., columns[pairs]), elements[tokens, :, pairs]))
     bits = config.conversion.copies_bits
     for index, elements in copies:
         exact[index] = 0 if bits else converting.copied(config, elements, operands.scale)
