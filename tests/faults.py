@@ -33,6 +33,9 @@ FOLDED = f"{CORE}test_folding.py::test_"
 FOLDED_LANES = "hdl/gateware/lanes/test_folded_lanes.py::test_"
 BIT_SERIAL = f"{FOLDED_LANES}bit_serial_lanes"
 SENDER = "hdl/gateware/programming/test_position_sender.py::test_"
+NUMBERS = "hdl/gateware/test_numbers.py::test_every_kind_of_format_is_rounded_once_to_every_other"
+CONVERTING = "hdl/gateware/lanes/test_converting.py::test_a_converting_core_gives_the_models_bits"
+GIVEN = "hdl/gateware/angles/test_given.py::test_"
 
 # fmt: off
 FAULTS = [Fault("rope_hdl", *fields) for fields in (
@@ -237,6 +240,34 @@ FAULTS = [Fault("rope_hdl", *fields) for fields in (
     ("proof-shuffle-reads-the-wrong-half", "gateware/pairing/shuffle.py",
      "self._address_bits), read_half", "self._address_bits), write_half",
      f"{PROOF}unpairing_undoes_pairing"),
+    ("tie-rounds-up", "gateware/numbers/packer.py",
+     "shifted[1] & (shifted[0] | shifted[2])", "shifted[1]", NUMBERS),
+    ("lost-bits-are-forgotten", "gateware/numbers/significands.py",
+     "Cat(value[: lost + 1].any(), value[lost + 1 :])", "value[lost:]", NUMBERS),
+    ("subnormal-keeps-its-exponent", "gateware/numbers/justifier.py",
+     "Cat(fine, pipe", "Cat(fine[0], Const(0, 1), pipe", NUMBERS),
+    ("largest-magnitude-rounds-up", "gateware/lanes/input_converter.py",
+     "top[0] & ~top[1:].all()", "top[0]", CONVERTING),
+    ("scale-is-cut-and-not-rounded", "gateware/control/settings.py",
+     "kept.as_signed() + scale[low - 1]", "kept.as_signed() + 0", CONVERTING),
+    ("negative-scale-is-accepted", "gateware/control/settings.py",
+     "too_small | at_least(field,", "too_small | at_least(field[:-1],", CONVERTING),
+    ("largest-element-outlives-its-vector", "gateware/quantiser.py",
+     "first | (largest < sizes[0])", "first & ~sizes[0][0] | (largest < sizes[0])", CONVERTING),
+    ("delay-line-is-short", "gateware/lib/delay_line.py",
+     "init=depth % (1 << bits)", "init=depth - 1", CONVERTING),
+    ("given-minus-two-is-not-clamped", "gateware/angles/word_rounder.py",
+     "half & ~at_limit | minus_two", "half & ~at_limit",
+     f"{GIVEN}words_are_rounded_clamped_and_negated_as_the_model_says"),
+    ("given-partner-of-a-large-coefficient-stays-odd", "gateware/angles/word_rounder.py",
+     "for size in (own, other))", "for size in (own, own))",
+     f"{GIVEN}words_are_rounded_clamped_and_negated_as_the_model_says"),
+    ("given-row-waits-for-the-next-to-push-it-out", "gateware/angles/reorderer.py",
+     "self.coming & started | draining", "self.coming & (started | draining)",
+     f"{GIVEN}rows_reach_their_slots_at_full_rate_and_through_pauses"),
+    ("given-corner-wraps", "arithmetic/widths.py",
+     "self.angles_given and unaligned", "False",
+     "hdl/gateware/angles/test_given_cores.py::test_nothing_wraps_at_the_corners"),
 )]
 FAULTS += [Fault(*fields) for fields in (
     ("rope_sim", "bound-without-the-frequency-words-rounding", "model/bound.py",

@@ -24,6 +24,7 @@ __all__ = ["AnglePlan", "LanePlan", "Plan", "StreamPlan"]
 # More cycles than the control blocks take to go once round the row cache's ring of banks.
 _CONTROL_CYCLES = 24
 _TICKED_STAGES = 9  # As many of those may be stages before the array, which a fold slows down.
+_ALIGNING_CYCLES = 17  # The longest that a converting lane has a pair before its coefficients.
 _LEAST_COMMANDS = 4  # With this many queued, the next position is seen past those of Q, K and V.
 
 
@@ -173,10 +174,11 @@ class Plan:
     def banks(self, source_latency: int) -> int:
         """How many rows the row cache holds: those on order and the one in use, rounded up.
 
-        A row also keeps its bank while its vectors pass through a norm.
+        A row also keeps its bank while its vectors pass through a norm, and while they are aligned.
         """
-        norm_latency = self.norm.most_latency if self.norm else 0
-        return 1 << self.rows_ahead(source_latency + norm_latency).bit_length()
+        waiting = self.norm.most_latency if self.norm else 0
+        waiting += 0 if self.widths.conversion.direct else _ALIGNING_CYCLES
+        return 1 << self.rows_ahead(source_latency + waiting).bit_length()
 
 
 def _streams(config: CoreConfig) -> tuple[StreamPlan, StreamPlan]:

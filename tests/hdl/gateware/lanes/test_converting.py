@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.hdl.gateware.core.test_rates import assert_full_rate, tokens
 from tests.support import BUSY, case_id, check, make_config, mixed
 
 INT8, E4M3, E5M2 = ({"out_data": name} for name in ("int8", "fp8-e4m3", "fp8-e5m2"))
@@ -37,3 +38,9 @@ SLOW = [
 def test_a_converting_core_gives_the_models_bits(options):
     config = make_config(**options)
     check(config, mixed(config, 30), pauses=BUSY)
+
+
+@pytest.mark.slow
+def test_the_longest_lane_keeps_full_rate_with_a_new_position_on_every_vector():
+    config = make_config(16, lanes=2, heads=1, data="int32", **INT8, **DYNAMIC)
+    assert_full_rate(config, tokens(config, 100, 1))
