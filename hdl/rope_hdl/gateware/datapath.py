@@ -180,7 +180,11 @@ class Datapath(wiring.Component):
             m.submodules.norm = self._late(norm, norm.ready_register, region=region)
             wiring.connect(m, wiring.flipped(getattr(self, WEIGHTS)), norm.weights)
             wiring.connect(m, control, norm.control)
-            m.d.comb += [Cat(norm.elements).eq(elements), norm.column_en.eq(first.en)]
+            m.d.comb += [
+                Cat(norm.elements).eq(elements),
+                norm.column_en.eq(first.en),
+                norm.column_en_next.eq(first.en_next),
+            ]
             after_sequencer, control, elements = norm, norm.column_control, norm.column_elements
         for column, read in zip(self._columns, self._cache.reads, strict=True):
             wiring.connect(m, control, column.control)

@@ -6,7 +6,6 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from rope_hdl.gateware.lib.logic import at_least
 from rope_hdl.gateware.lib.pipeline import Pipeline
 from rope_hdl.gateware.lib.terms import levels
 from rope_hdl.gateware.norm.signatures import block_layout
@@ -37,8 +36,8 @@ class BlockExponent(wiring.Component):
     o: Any
 
     def __init__(self, plan: NormPlan) -> None:
-        self._widths, count = plan.widths, plan.steps.elements
-        self.latency = levels(count) + 2
+        self._least, count = plan.widths.block_exponents[0], plan.steps.elements
+        self.latency = levels(count) + 1
         super().__init__({
             "en": In(1, init=1),
             "valid": In(1),
@@ -50,7 +49,7 @@ class BlockExponent(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        pipe, o, cycles = Pipeline(m, self.en), self.o, self.latency - 2
+        pipe, o, cycles = Pipeline(m, self.en), self.o, self.latency - 1
 
         exponents = [number.exponent for number in self.numbers]
         while (count := len(exponents)) > 1:
@@ -63,23 +62,20 @@ class BlockExponent(wiring.Component):
         special = Cat(number.infinite | number.nan for number in self.numbers).any()
         special = pipe.delay("special", special, cycles)
         valid = pipe.delay("valid", self.valid, cycles, reset=True)
-        last = pipe.delay("last", self.last, cycles)
+        last = pipe.delay("last", self.valid & self.last, cycles)
 
-        first = Signal(init=1)
-        largest = Signal.like(self.numbers[0].exponent, name="largest", reset_less=True)
-        any_special = Signal(reset_less=True)
+        largest = Signal.like(o.exponent, name="largest", init=self._least)
+        any_special = Signal()
+        larger = Mux(in_step > largest, in_step, largest)
         with m.If(self.en & valid):
             m.d.sync += [
-                first.eq(last),
-                largest.eq(Mux(first | (in_step > largest), in_step, largest)),
-                any_special.eq(special | any_special & ~first),
+                largest.eq(Mux(last, self._least, larger)),
+                any_special.eq(~last & (any_special | special)),
             ]
-
-        least = self._widths.block_exponents[0]
-        ended = Pipeline(m, self.en & pipe.reg("ended", valid & last))
+        ending = Pipeline(m, self.en & last)
         m.d.comb += [
-            o.exponent.eq(ended.reg("block", Mux(at_least(largest, least), largest, least))),
-            o.special.eq(ended.reg("has_special", any_special)),
-            o.copy.eq(ended.reg("copied", pipe.delay("copy", self.copy, cycles + 1))),
+            o.exponent.eq(ending.reg("block", larger[: len(largest)])),
+            o.special.eq(ending.reg("has_special", any_special | special)),
+            o.copy.eq(ending.reg("copied", pipe.delay("copy", self.copy, cycles))),
         ]
         return m

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -19,6 +19,8 @@ from rope_hdl.plan.norm import NormPlan
 
 __all__ = ["FirstPass"]
 
+_OWN_ENABLES = 5  # Each unpacker has one more.
+
 
 class FirstPass(wiring.Component):
     """Unpacks each vector, holds it until its block exponent is known, and adds its weights.
@@ -27,7 +29,7 @@ class FirstPass(wiring.Component):
 
     Members
     -------
-    en : equal copies of the enable.
+    en : equal copies of the enable, so that no control logic waits for one with many loads.
     i : the steps in.
     o : the steps out. A vector's first is loaded ``latency`` enabled cycles after its last came
         in, and the rest follow with no gap. Only a copied element has more bits than an operand.
@@ -50,7 +52,7 @@ class FirstPass(wiring.Component):
         self._read = max(
             self._unpacked + 1,
             self._weight_unpackers[0].latency,
-            self._unpacked + self._largest.latency - self._sets.latency,
+            self._unpacked + self._largest.latency - self._sets.latency - 1,
         )
         self._store = VectorStore(
             plan.family,
@@ -58,11 +60,11 @@ class FirstPass(wiring.Component):
             steps=plan.steps.in_vector,
             wait=self._read - 1 - self._unpacked,
         )
-        self._read_cycles = max(self._store.latency + 1, self._sets.latency)
+        self._read_cycles = max(self._store.latency, self._sets.latency) + 1
         self._largest.latency = self._read + self._read_cycles - self._unpacked
         self.latency = self._read + self._read_cycles - 1
         super().__init__({
-            "en": In(1, init=1).array(1 + 2 * count),
+            "en": In(1, init=1).array(_OWN_ENABLES + 2 * count),
             "i": In(step_flow(plan)),
             "o": Out(operand_signature(plan)),
         })  # fmt: skip
@@ -72,8 +74,9 @@ class FirstPass(wiring.Component):
         m.submodules.store = store = self._store
         m.submodules.weight_sets = sets = self._sets
         m.submodules.block_exponent = largest = self._largest
-        pipe, i, o = Pipeline(m, self.en[0]), self.i, self.o
-        m.d.comb += [block.en.eq(self.en[0]) for block in (store, sets, largest)]
+        en, output_en, *others = self.en[:_OWN_ENABLES]
+        pipe, i = Pipeline(m, en), self.i
+        m.d.comb += Cat(store.en, sets.en, largest.en).eq(Cat(others))
 
         numbers, weights = self._unpack(m)
         valid = pipe.delay("valid", i.valid, self._unpacked, reset=True)
@@ -91,30 +94,38 @@ class FirstPass(wiring.Component):
             sets.key.eq(pipe.delay("key", i.key, self._read - 1)),
             sets.copy.eq(pipe.delay("waiting_copy", copy, wait)),
             sets.last.eq(store.release),
-            Cat(sets.weights).eq(weights),
+            sets.word.eq(weights),
             sets.read_place.eq(store.read_place),
         ]
+        self._send(m, en, Pipeline(m, output_en))
+        m.d.comb += self.o.block.eq(largest.o)
+        return m
 
-        spare = self._read_cycles - 1 - store.latency
-        copied = Pipeline(m, self.en[0] & store.release).reg("copied", sets.copy)
-        copied = pipe.delay("copied", copied, self._read_cycles - 1)
-        stored, form = pipe.delay("stored_step", store.data, spare), self._widths.element
+    def _send(self, m: Module, en: Value, outputs: Pipeline) -> None:
+        """The registers after the two memories."""
+        pipe, store, sets, o = Pipeline(m, en), self._store, self._sets, self.o
+        cycles, spare = self._read_cycles - 1, self._read_cycles - 1 - store.latency
+        m.d.sync += o.start.eq(en & pipe.delay("read", store.valid, spare, reset=True))
+        m.d.comb += o.last.eq(pipe.delay("last", store.last, spare + 1))
+
+        copied = pipe.delay("copied", Pipeline(m, en & sets.last).reg("copied", sets.copy), cycles)
+        numbers, form = outputs.delay("stored_step", store.data, spare), self._widths.element
         extra = form.precision - self._widths.element_bits  # They are a number's lowest bits.
         for n, number in enumerate(o.numbers):
-            bits = stored.word_select(n, form.bits)
-            cut = Cat(Mux(copied, bits[:extra], 0)[:extra], bits[extra:])
-            m.d.comb += number.eq(pipe.reg(f"number_{n}", cut))
-        m.d.sync += o.start.eq(self.en[0] & pipe.delay("read", store.valid, spare, reset=True))
-        m.d.comb += [
-            o.last.eq(pipe.delay("last", store.last, spare + 1)),
-            Cat(o.weights).eq(pipe.delay("set", Cat(sets.o), self._read_cycles - sets.latency)),
-            o.block.eq(largest.o),
-        ]
-        return m
+            bits = numbers.word_select(n, form.bits)
+            cut = Cat(bits[:extra] & copied.replicate(extra), bits[extra:])
+            m.d.comb += number.eq(outputs.reg(f"number_{n}", cut))
+
+        # Synthesis would make a multiplexer into a reset, which is a second long net after `en`.
+        ones, form = pipe.delay("ones", sets.unweighted, cycles), self._widths.weight
+        weights = outputs.delay("stored_weights", sets.data, cycles - sets.latency)
+        for n, weight in enumerate(o.weights):
+            stored = weights.word_select(n, form.bits) & ~ones.replicate(form.bits)
+            m.d.comb += weight.eq(outputs.reg(f"weight_{n}", stored | ones << form.precision - 1))
 
     def _unpack(self, m: Module) -> tuple[Value, Value]:
         """A step's elements, and its weights at the time when they are to be stored."""
-        enables, weights = iter(self.en[1:]), []
+        enables, weights = iter(self.en[_OWN_ENABLES:]), []
         for n, (x, w) in enumerate(zip(self._unpackers, self._weight_unpackers, strict=True)):
             m.submodules[f"unpacker_{n}"], m.submodules[f"weight_unpacker_{n}"] = x, w
             m.d.comb += [

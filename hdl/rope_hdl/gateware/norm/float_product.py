@@ -56,7 +56,7 @@ class FloatProducts(wiring.Component):
             SerialProduct(plan.family, way, interval, signed=False, steady=True, from_ram=final)
             for way in ways
         ])  # fmt: skip
-        self.latency = self._products[0].latency + 1 + final
+        self.latency = self._products[0].latency + 1
         a, b, p = (unpacked_layout(form) for form in forms)
         super().__init__({
             "start": In(1),
@@ -89,21 +89,23 @@ class FloatProducts(wiring.Component):
         )
         low = time.carry(f"low_{n}", a.significand[: -len(product.a)], 0, product.latency)
         significand = cut | low.shift_left(form.precision - len(a.significand))
-        significand = pipe.reg(f"significand_{n}", significand[: form.precision])
 
-        exponent = pipe.reg(f"exponents_{n}", a.exponent + b.exponent)
-        exponent = time.carry(f"exponents_{n}", exponent, 1, product.latency)
-        exponent = pipe.reg(f"exponent_{n}", (exponent + carried)[: len(exponent)].as_signed())
+        exponents = pipe.reg(f"exponents_{n}", a.exponent + b.exponent)
+        exponent = time.carry(f"exponents_{n}", exponents, 1, product.latency) + carried
         if self._final:
-            nonzero = significand[-1] & at_least(exponent, form.exponents[1])
-            significand = pipe.reg(f"final_significand_{n}", Mux(nonzero, significand, 0))
-            exponent = pipe.reg(f"final_exponent_{n}", Mux(nonzero, exponent, form.exponents[0]))
+            # Whether the product is large enough, if it does not carry and if it does.
+            nonzero, least = pipe.reg(f"nonzero_{n}", a.significand[-1]), form.exponents[1]
+            large = Cat(nonzero & at_least(exponents, least - carry) for carry in range(2))
+            large = time.carry(f"large_{n}", pipe.reg(f"large_{n}", large), 2, product.latency)
+            kept = large.bit_select(carried, 1)
+            significand = Mux(kept, significand, 0)
+            exponent = Mux(kept, exponent, form.exponents[0])
 
         invalid = b.infinite | b.nan
         flags = Cat(a.negative ^ b.negative, a.infinite & ~invalid, a.nan | invalid)
         flags = time.carry(f"flags_{n}", pipe.reg(f"flags_{n}", flags), 1, self.latency)
         m.d.comb += [
-            p.significand.eq(significand),
-            p.exponent.eq(exponent),
+            p.significand.eq(pipe.reg(f"significand_{n}", significand[: form.precision])),
+            p.exponent.eq(pipe.reg(f"exponent_{n}", exponent[: len(p.exponent)])),
             Cat(p.negative, p.infinite, p.nan).eq(flags),
         ]

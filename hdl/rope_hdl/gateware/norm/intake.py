@@ -27,6 +27,8 @@ class Intake(wiring.Component):
     tick_next, tick, step : from the `Pacer`.
     i : the beats, each of which is taken when ``en`` is high.
     en, en_next : the enable of the stages before this one, and its next value.
+    data_en : a copy of ``en`` for their wide registers. It may also be high in the cycle after a
+        reset, when the sequencer has no beat.
     weights : the weight stream.
     o : a flow under ``step``. A beat's steps are taken by the pulses after the one that took it.
     """
@@ -37,6 +39,7 @@ class Intake(wiring.Component):
     i: Flow
     en: Signal
     en_next: Signal
+    data_en: Signal
     weights: Stream
     o: Flow
 
@@ -49,6 +52,7 @@ class Intake(wiring.Component):
             "i": In(beats),
             "en": Out(1),
             "en_next": Out(1),
+            "data_en": Out(1),
             "weights": In(stream.Signature(unsigned(FP32.bits * steps.elements * steps.in_beat))),
             "o": Out(step_flow(plan)),
         })  # fmt: skip
@@ -63,14 +67,19 @@ class Intake(wiring.Component):
         will_need = waiting | i.valid & i.tag.load_weights
         will_wait = Mux(self.tick, will_need & ~will_have, waiting)
         will_load = Mux(self.tick, will_need & will_have, o.load)
+        will_be_ready = ~will_have | self.tick_next & will_load
         m.d.comb += self.en_next.eq(self.tick_next & ~will_wait)
         m.d.sync += [
             has_weights.eq(will_have),
             waiting.eq(will_wait),
             o.load.eq(will_load),
             self.en.eq(self.en_next),
-            weights.ready.eq(~will_have | self.tick_next & will_load),
+            weights.ready.eq(will_be_ready),
         ]
+
+        # Having no reset, these copies are not merged with the registers that they repeat.
+        m.d.comb += self.data_en.eq(Pipeline(m).reg("en_copy", self.en_next))
+        row_en = Pipeline(m).reg("ready_copy", will_be_ready)
 
         def in_steps(name: str, beat: Value, load: Value, shift: Value) -> Value:
             """A register of ``beat``, whose low bits are the current step."""
@@ -82,11 +91,11 @@ class Intake(wiring.Component):
                 m.d.sync += held[: len(rest)].eq(rest)
             return held
 
-        elements = in_steps("beat", Cat(i.elements), self.en, self.step & ~waiting)
+        elements = in_steps("beat", Cat(i.elements), self.data_en, self.step & ~waiting)
         m.d.comb += [
             o.valid.eq(taking.reg("occupied", i.valid, reset=True) & ~waiting),
             Cat(o.elements).eq(elements),
-            Cat(o.weights).eq(in_steps("row", weights.p, weights.ready, self.step & o.load)),
+            Cat(o.weights).eq(in_steps("row", weights.p, row_en, self.step & o.load)),
             o.copy.eq(taking.reg("copies", i.tag.copy)),
             o.key.eq(taking.reg("key_weights", i.tag.key_weights)),
         ]

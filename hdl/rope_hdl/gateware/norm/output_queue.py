@@ -71,7 +71,8 @@ class OutputQueue(wiring.Component):
         count = Signal(range(-1, self._depth), init=-1)
         place, last = count_places(m, "step", len(self._rams), self.write)
         push, pop = self.write & last, self.en & ~count[-1]
-        m.d.sync += count.eq(count + Cat(push ^ pop, pop & ~push).as_signed())
+        # `pop` adds -1, and `push` is the carry in.
+        m.d.sync += count.eq((Cat(push, count) + Cat(1, pop.replicate(len(count))))[1:])
         oldest = pointer("oldest", tags.read_address, pop)
         newest = pointer("newest", self._rams[0].write_address, push)
 

@@ -35,7 +35,7 @@ class NormStage(wiring.Component):
     -------
     elements, control, en, en_next : as a column has them, for all the lanes.
     weights : the weight stream.
-    column_en : the columns' enable.
+    column_en, column_en_next : the columns' enable, and its next value.
     column_elements, column_control : for the columns. The elements are unpacked numbers.
 
     Attributes
@@ -50,6 +50,7 @@ class NormStage(wiring.Component):
     en_next: Signal
     weights: Stream
     column_en: Signal
+    column_en_next: Signal
     column_elements: Signal
     column_control: Bundle
 
@@ -79,6 +80,7 @@ class NormStage(wiring.Component):
             "en_next": Out(1),
             "weights": self._intake.signature.members["weights"],
             "column_en": In(1),
+            "column_en_next": In(1),
             "column_elements": Out(len(self._queue.elements)),
             "column_control": Out(control_signature(plan.column_streams, banks)),
         })  # fmt: skip
@@ -97,7 +99,8 @@ class NormStage(wiring.Component):
         wiring.connect(m, first.o, intake.i)
         wiring.connect(m, intake.o, first_pass.i)
         wiring.connect(m, first_pass.o, normaliser.i)
-        late, control = Pipeline(m, self.column_en), self.column_control
+        sending = Pipeline(m).reg("sending", self.column_en_next)  # The queue's copy of the enable.
+        late, control = Pipeline(m, sending), self.column_control
         m.d.comb += [
             pacer.tick_next.eq(self.column_en),
             intake.tick_next.eq(self.column_en),
@@ -105,13 +108,13 @@ class NormStage(wiring.Component):
             Cat(intake.step, *first_pass.en).eq(Cat(pacer.en)),
             self.en.eq(intake.en),
             self.en_next.eq(intake.en_next),
-            first.en.eq(intake.en),
+            first.en.eq(intake.data_en),
             Cat(first.elements).eq(Cat(self.elements)),
             queue.write_tag.eq(intake.en & first.o.valid),
             queue.tag.eq(Cat(first.o.tag[name] for name in self._tag.members)),
             queue.write.eq(normaliser.done),
             queue.step.eq(Cat(normaliser.o)),
-            queue.en.eq(self.column_en),
+            queue.en.eq(sending),
             self.column_elements.eq(queue.elements),
             control.valid.eq(late.delay("valid", queue.valid, self._fanout, reset=True)),
             control.tag.eq(late.delay("tag", queue.beat_tag, self._fanout)),

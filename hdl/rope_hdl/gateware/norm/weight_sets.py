@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
@@ -10,7 +10,6 @@ from amaranth.utils import ceil_log2
 from rope_hdl.gateware.lib.pipeline import Pipeline
 from rope_hdl.gateware.lib.ram import Ram
 from rope_hdl.gateware.norm.counter import count_places
-from rope_hdl.gateware.numbers.significands import Number, unpacked_layout
 from rope_hdl.plan.norm import NormPlan
 
 __all__ = ["WeightSets"]
@@ -20,17 +19,18 @@ class WeightSets(wiring.Component):
     """Stores each row of weights, and gives each vector those of its set.
 
     A vector's weights are read from the cycle in which its last step is written, or would be if it
-    loaded. So it finds its own row, and stays a cycle ahead of the next vector's. A copied vector
-    gets weights of 1, as does one whose set has not been loaded since the reset.
+    loaded. So it finds its own row, and stays a cycle ahead of the next vector's.
 
     Members
     -------
     en : the enable. All times count enabled cycles.
     load, key, copy : a step's flags. ``load`` is low in a gap.
     last : whether it is a valid step, and its vector's last.
-    weights : the step's weights, a cycle after its flags.
+    word : the step's weights, a cycle after its flags.
     read_place : the step to read, from 0 in the cycle after ``last``.
-    o : that step's weights, ``latency`` cycles later.
+    data : that step's weights, ``latency`` cycles later.
+    unweighted : beside ``read_place``, whether to use weights of 1 instead. That is so for a copied
+        vector, and for one whose set has not been loaded since the reset.
     """
 
     en: Signal
@@ -38,24 +38,26 @@ class WeightSets(wiring.Component):
     key: Signal
     copy: Signal
     last: Signal
-    weights: list[Number]
+    word: Signal
     read_place: Signal
-    o: list[Number]
+    data: Signal
+    unweighted: Signal
 
     def __init__(self, plan: NormPlan) -> None:
-        self._form, self._steps = plan.widths.weight, plan.steps.in_vector
-        width, depth = self._form.bits * plan.steps.elements, 2 << ceil_log2(self._steps)
+        self._steps = plan.steps.in_vector
+        width, depth = plan.widths.weight.bits * plan.steps.elements, 2 << ceil_log2(self._steps)
         self._ram = Ram(plan.family, width=width, depth=depth) if self._steps > 1 else None
-        self.latency = 1 + (self._ram.latency if self._ram else 1)
+        self.latency = self._ram.latency if self._ram else 1
         super().__init__({
             "en": In(1, init=1),
             "load": In(1),
             "key": In(1),
             "copy": In(1),
             "last": In(1),
-            "weights": In(unpacked_layout(self._form)).array(plan.steps.elements),
+            "word": In(width),
             "read_place": In(range(self._steps)),
-            "o": Out(unpacked_layout(self._form)).array(plan.steps.elements),
+            "data": Out(width),
+            "unweighted": Out(1),
         })  # fmt: skip
 
     def elaborate(self, platform: Any) -> Module:
@@ -63,46 +65,38 @@ class WeightSets(wiring.Component):
         pipe, each_vector = Pipeline(m, self.en), Pipeline(m, self.en & self.last)
 
         loaded = Signal(2)
-        with m.If(self.en & self.last & self.load):
-            m.d.sync += loaded.eq(loaded | Cat(~self.key, self.key))
+        with m.If(self.en):
+            m.d.sync += loaded.eq(loaded | Cat(self.load & ~self.key, self.load & self.key))
         unweighted = self.copy | ~(self.load | loaded.bit_select(self.key, 1))
-        ones = pipe.delay("ones", each_vector.reg("unweighted", unweighted), self.latency - 1)
+        m.d.comb += self.unweighted.eq(each_vector.reg("all_ones", unweighted))
 
         write = self.en & pipe.reg("writing", self.load, reset=True)
         write_place, _ = count_places(m, "write", self._steps, write)
         write_address = Cat(write_place, pipe.reg("write_key", self.key))
         read_address = Cat(self.read_place, each_vector.reg("read_key", self.key))
-        stored = self._store(m, write, write_address, read_address)
-
-        one = (
-            1 << self._form.precision - 1
-        )  # The significand is lowest, and the other fields are 0.
-        for n, weight in enumerate(self.o):
-            chosen = Mux(ones, one, stored.word_select(n, self._form.bits))
-            m.d.comb += weight.eq(pipe.reg(f"weight_{n}", chosen))
+        m.d.comb += self.data.eq(self._store(m, write, write_address, read_address))
         return m
 
     def _store(self, m: Module, write: Value, write_address: Value, read_address: Value) -> Value:
-        word = Cat(self.weights)
         if ram := self._ram:
             m.submodules.ram = ram
             m.d.comb += [
                 ram.write_enable.eq(write),
                 ram.write_address.eq(write_address),
-                ram.write_data.eq(word),
+                ram.write_data.eq(self.word),
                 ram.en.eq(self.en),
                 ram.read_address.eq(read_address),
             ]
             return ram.read_data
 
         # A vector of one step reads its row in the cycle that writes it, which a `Ram` forbids.
-        m.submodules.rows = rows = memory.Memory(shape=len(word), depth=2, init=[])
+        m.submodules.rows = rows = memory.Memory(shape=len(self.word), depth=2, init=[])
         writer = rows.write_port()
         reader = rows.read_port(transparent_for=[writer])
         m.d.comb += [
             writer.en.eq(write),
             writer.addr.eq(write_address),
-            writer.data.eq(word),
+            writer.data.eq(self.word),
             reader.en.eq(self.en),
             reader.addr.eq(read_address),
         ]

@@ -9,7 +9,7 @@ from rope_hdl.plan import Plan
 from rope_sim.bench.axi_bench import CoreBench
 from rope_sim.traffic import Pauses, PositionBeat, Traffic
 from tests.hdl.gateware.norm.vectors import finite_vectors, norm_config
-from tests.support import BUSY, case_id, check, mixed, on_core, rng, slow
+from tests.support import BUSY, case_id, check, long, mixed, on_core, rng, slow
 
 INT8, STATIC, DYNAMIC = {"out_data": "int8"}, {"quantize": "static"}, {"quantize": "dynamic"}
 
@@ -23,11 +23,11 @@ def traffic_of(config, beats):
 @pytest.mark.parametrize(
     "options",
     [
-        {"data": "int32", **INT8, **STATIC, "rotary_dim": 6, "user_bits": 2},
-        slow({"data": "bf16", "lanes": 2, "target": "ecp5"}),
+        slow({"data": "int32", **INT8, **STATIC, "rotary_dim": 6, "user_bits": 2}),
+        long({"data": "bf16", "lanes": 2, "target": "ecp5"}),
         slow({"data": "fp16", **INT8, **DYNAMIC, "target": "ice40", "fold": 3}),
-        slow({"data": "fp32", "head_dim": 4, "target": "xilinx", "fold": 8, "dsps": 2}),
-        slow({"data": "int8", "head_dim": 24, "lanes": 6, "layout": "interleaved", "out_bits": 6}),
+        long({"data": "fp32", "head_dim": 4, "target": "xilinx", "fold": 8, "dsps": 2}),
+        long({"data": "int8", "head_dim": 24, "lanes": 6, "layout": "interleaved", "out_bits": 6}),
     ],
     ids=case_id,
 )
@@ -39,8 +39,8 @@ def test_a_core_with_a_norm_gives_the_models_bits(options):
 @pytest.mark.parametrize(
     "options",
     [
-        {"head_dim": 2, "heads": 1},
-        slow({"head_dim": 16, "lanes": 2, "heads": 1, "target": "ecp5"}),
+        slow({"head_dim": 2, "heads": 1}),
+        long({"head_dim": 16, "lanes": 2, "heads": 1, "target": "ecp5"}),
         slow({"head_dim": 4, "heads": 2, "fold": 5}),
     ],
     ids=case_id,
@@ -84,7 +84,7 @@ def test_only_a_loading_vector_waits_for_weights_and_a_reset_forgets_them():
     on_core(late_weights_and_resets, config, cost(config).cold_latency)
 
 
-@pytest.mark.parametrize("target", [slow("ecp5"), "ice40", slow("xilinx")])
+@pytest.mark.parametrize("target", ["ice40", slow("ecp5"), slow("xilinx")])
 def test_the_norms_products_share_the_budget_of_dsp_blocks(target):
     most = Plan.of(norm_config(data="bf16", target=target)).multipliers.dsps
     for dsps in (0, most - 3):

@@ -17,27 +17,23 @@ from rope_sim.model.rounding import binade
 from rope_sim.traffic.stimulus import any_elements
 from tests.hdl.gateware.blocks import on_verilog, start
 from tests.hdl.gateware.norm.vectors import finite_vectors, finite_weights, norm_config
-from tests.support import case_id, rng, slow
+from tests.support import case_id, long, rng, slow
 
 BANKS = 4
 
 
 class Play(NamedTuple):
-    """The chance of a pause in each cycle, on each side. A play may be cut short by a reset."""
+    """The chance of a pause in each cycle, on each side. The columns may also work and stall by
+    turns, for a ``spell`` each. A reset cuts the play short after any given ``cycles``."""
 
     data: float = 0
     weights: float = 0
     output: float = 0
+    spell: int | None = None
     cycles: int | None = None
 
 
-PLAYS = [
-    Play(),
-    Play(output=0.6, cycles=131),
-    Play(0.3, 0.5, 0.3),
-    Play(cycles=77),
-    Play(output=0.8),
-]
+PLAYS = [Play(), Play(output=0.3, cycles=131), Play(0.3, 0.5, 0.3), Play(cycles=77), Play(spell=90)]
 
 
 def packed(array):
@@ -76,9 +72,9 @@ def traffic(config, count):
 
 async def drive(dut, config, fanout, beats, weights, plays):
     """Stand in for the sequencer and the columns. Returns when what went in and came out."""
-    await start(dut, dut.column_en, dut.control__valid, dut.weights__valid)
+    await start(dut, dut.column_en, dut.column_en_next, dut.control__valid, dut.weights__valid)
     pins = [dut[f"elements__{n}"] for n in range(2 * config.lanes)]
-    chance, runs = random.Random(0).random, []
+    chance, runs, tick_next = random.Random(0).random, [], False
 
     def put(port, value):
         port.value = "X" * len(port) if value is None else value & (1 << len(port)) - 1
@@ -87,12 +83,15 @@ async def drive(dut, config, fanout, beats, weights, plays):
         inputs, outputs, elements, tags = [], [], [], []
         beat, controls, weight, sent, rest = None, [None] * fanout, None, 0, 0
         for cycle in range(play.cycles or 200 * config.fold * (len(beats) + 50)):
-            if beat is None and len(inputs) < len(beats) and chance() >= play.data:
+            granted = cycle > 0 and len(inputs) < len(beats)  # A reset leaves no grant.
+            if beat is None and granted and chance() >= play.data:
                 beat = beats[len(inputs)]
             if weight is None and sent < len(weights) and chance() >= play.weights:
                 weight, sent = weights[sent], sent + 1
-            control, tick = [*controls, beat][0], rest <= 0 and chance() >= play.output
-            rest = config.fold - 1 if tick else rest - 1
+            control, tick = [*controls, beat][0], tick_next
+            stalled = chance() < play.output or (play.spell and cycle // play.spell % 2)
+            tick_next = rest <= 0 and not stalled
+            rest = config.fold - 1 if tick_next else rest - 1
             for n, pin in enumerate(pins):
                 put(pin, beat and beat[0][n])
             put(dut.control__valid, control is not None)
@@ -101,6 +100,7 @@ async def drive(dut, config, fanout, beats, weights, plays):
             put(dut.weights__valid, weight is not None)
             put(dut.weights__payload, weight)
             put(dut.column_en, tick)
+            put(dut.column_en_next, tick_next)
             await RisingEdge(dut.clk)
             if dut.en.value:
                 inputs += [cycle] * (beat is not None)
@@ -140,16 +140,18 @@ def values(config, words):
 @pytest.mark.parametrize(
     "options",
     [
-        {"data": "bf16", "lanes": 2, "head_dim": 12, "target": "ecp5", "quantize": "static"},
-        {"data": "fp32", "head_dim": 2, "norm_eps": 2.0**-126, "user_bits": 3},
-        {"data": "int32", "head_dim": 4, "fold": 7, "dsps": 1, "target": "ice40"},
-        slow({"data": "fp16", "head_dim": 80, "lanes": 8, "norm_eps": 1e-12}),
+        {"data": "fp32", "head_dim": 6, "user_bits": 3},
+        {"data": "int32", "head_dim": 4, "fold": 7, "dsps": 1, "target": "ice40", "norm_eps": 9.0},
+        slow({"data": "bf16", "lanes": 2, "head_dim": 36, "target": "ecp5", "quantize": "static"}),
+        slow({"data": "bf16", "head_dim": 2, "norm_eps": 2.0**-126}),
         slow({"data": "int8", "head_dim": 6, "lanes": 3, "fold": 4, "norm_eps": 300.0}),
-        slow({"data": "int16", "target": "xilinx", "lanes": 2, "dsps": 7}),
-        slow({"data": "int24", "target": "ice40", "norm_eps": 2.0**64}),
-        slow({"data": "fp32", "target": "ecp5", "head_dim": 4, "dsps": 0, "out_data": "bf16"}),
-        slow({"data": "bf16", "target": "xilinx", "head_dim": 2, "fold": 2}),
-        slow({"data": "fp16", "head_dim": 2, "fold": 41, "dsps": 0}),
+        slow({"data": "fp16", "target": "xilinx", "head_dim": 2, "fold": 2}),
+        long({"data": "fp16", "head_dim": 80, "lanes": 8, "norm_eps": 1e-12}),
+        long({"data": "int16", "target": "xilinx", "lanes": 2, "dsps": 7}),
+        long({"data": "int24", "target": "ice40", "norm_eps": 2.0**64}),
+        long({"data": "fp32", "target": "ecp5", "head_dim": 4, "dsps": 0, "out_data": "bf16"}),
+        long({"data": "fp16", "head_dim": 2, "fold": 41, "dsps": 0}),
+        long({"data": "bf16", "head_dim": 512, "target": "ecp5", "fold": 2}),
     ],
     ids=case_id,
 )
@@ -157,7 +159,7 @@ def test_the_stage_gives_the_models_numbers_at_its_stated_rate_and_latency(optio
     config = norm_config(**options)
     plan = Plan.of(config)
     stage = NormStage(plan, BANKS)
-    beats, weights, wanted, tags = traffic(config, max(120 // (config.beats * config.fold), 16))
+    beats, weights, wanted, tags = traffic(config, max(100 // (config.beats * config.fold), 16))
     arguments = config, plan.timing.fanout_cycles, beats, weights, PLAYS
     runs = on_verilog(drive, stage, *arguments, target=config.target)
 
