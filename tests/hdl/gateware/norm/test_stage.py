@@ -74,15 +74,15 @@ async def drive(dut, config, fanout, beats, weights, plays):
     """Stand in for the sequencer and the columns. Returns when what went in and came out."""
     await start(dut, dut.column_en, dut.column_en_next, dut.control__valid, dut.weights__valid)
     pins = [dut[f"elements__{n}"] for n in range(2 * config.lanes)]
-    chance, runs, tick_next = random.Random(0).random, [], False
+    chance, runs, tick_next, rest = random.Random(0).random, [], False, 0
 
     def put(port, value):
         port.value = "X" * len(port) if value is None else value & (1 << len(port)) - 1
 
     for play in plays:
         inputs, outputs, elements, tags = [], [], [], []
-        beat, controls, weight, sent, rest = None, [None] * fanout, None, 0, 0
-        for cycle in range(play.cycles or 200 * config.fold * (len(beats) + 50)):
+        beat, controls, weight, sent = None, [None] * fanout, None, 0
+        for cycle in range(play.cycles or 10 * config.fold * (len(beats) + 50)):
             granted = cycle > 0 and len(inputs) < len(beats)  # A reset leaves no grant.
             if beat is None and granted and chance() >= play.data:
                 beat = beats[len(inputs)]
