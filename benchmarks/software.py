@@ -133,7 +133,7 @@ def tensors() -> Iterator[Row]:
 def formats() -> Iterator[Row]:
     """Each engine's rate on wide and mixed formats, by CPU time, and against its rate on int16."""
     yield "Engine", "Formats", "x", "CPU, s", "Mpairs/s", "÷ int16's", "Peak ÷ tensors"
-    for engine, tokens in (("model", 4096), ("reference", 1024), ("cxxrtl", 1024), ("icarus", 16)):
+    for engine, tokens in (("model", 16384), ("reference", 4096), ("cxxrtl", 512), ("icarus", 4)):
         rates = []
         for name, options in FORMATS.items():
             # A child, because a later command's peak memory starts from that of this process.
@@ -147,16 +147,20 @@ def formats() -> Iterator[Row]:
 
 
 def rotation(options: dict[str, Any], engine: str, tokens: int) -> tuple[float, float]:
-    """The best CPU time after any compiling, and the peak of memory over the tensors' size."""
+    """The best CPU time after any compiling, and Python's peak of memory over the tensors' size."""
     config = rope_fpga.core(model="llama-3.1-8b", **options).config
     x = (tensor((tokens, *LARGE[1:])) // 64).astype(config.input_format.dtype)
     operands = Operands(scale=0.2) if config.position_beat.scaled else Operands()
-    rotate = partial(engines.rotate, config, x, np.arange(tokens), 0, operands, engine=engine)
-    rotate()
-    cpu = min(call(rotate).cpu for _ in range(3))
+
+    def rotate(count: int) -> np.ndarray:
+        return engines.rotate(config, x[:count], np.arange(count), 0, operands, engine=engine).y
+
+    rotate(1)
     tracemalloc.start()
-    size = x.nbytes + rotate().y.nbytes
-    return cpu, (x.nbytes + tracemalloc.get_traced_memory()[1]) / size
+    size = x.nbytes + rotate(tokens).nbytes
+    peak = x.nbytes + tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return min(call(partial(rotate, tokens)).cpu for _ in range(2)), peak / size
 
 
 def calls() -> Iterator[Row]:
