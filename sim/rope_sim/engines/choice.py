@@ -31,7 +31,8 @@ def choose_engine(config: CoreConfig, pairs: int, heads: int | None = None) -> E
 
 def _icarus_seconds(config: CoreConfig, pairs: int, heads: int) -> float:
     """A pair's cos and sin take longer than its rotation, and each position needs its own."""
-    a_pair = (35e-6 * config.fold + 120e-6 / heads) * (2.5 if config.family.cell_models else 1)
+    rotation = 35e-6 * config.fold * (1 if config.conversion.direct else 2.3)
+    a_pair = (rotation + 120e-6 / heads) * (2.5 if config.family.cell_models else 1)
     pieces = -(-pairs // piece_pairs(Engine.ICARUS, config))
     loading = 0.1 * _table_megabits(config)  # Each piece starts the simulator again.
     return loading + (pairs * a_pair + pieces * loading) / max(min(pieces, THREADS), 1)
@@ -39,9 +40,10 @@ def _icarus_seconds(config: CoreConfig, pairs: int, heads: int) -> float:
 
 def _compile_seconds(config: CoreConfig) -> float:
     logic = 2 + 0.5 * config.lanes + 0.015 * config.lanes**2
-    # Floats make for more logic, and so do a vendor's cell models.
+    # Floats make for more logic, and so do a vendor's cell models. Conversion doubles it.
     lanes = by_kind(config.input_format, integer=lambda _: 1.0, floating=lambda _: 1.5)()
-    return logic * (1.5 if config.family.cell_models else lanes) + 0.3 * _table_megabits(config)
+    size = (1.5 if config.family.cell_models else lanes) if config.conversion.direct else 2
+    return logic * size + 0.3 * _table_megabits(config)
 
 
 def _table_megabits(config: CoreConfig) -> float:

@@ -4,8 +4,10 @@ import ctypes
 import weakref
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rope_hdl.config import CoreConfig
 from rope_hdl.tools.verilog import core_rtlil
@@ -94,7 +96,7 @@ class CompiledCore:
         fed = [(wire_bytes(beats), idle) for beats, idle in feed_beats(config, traffic, pauses)]
         feeds = np.array([(beats.ctypes.data, len(beats), idle) for beats, idle in fed], np.uint64)
         inputs = pack_elements(data.elements, config.input_format.stride), data.last, data.user
-        buffers = [feeds, *map(wire_bytes, inputs), out, last, user]
+        buffers: list[NDArray[Any]] = [feeds, *map(wire_bytes, inputs), out, last, user]
         job = _Job(
             *(buffer.ctypes.data for buffer in buffers),
             data_count=len(data.last),
