@@ -27,6 +27,8 @@ class WordRounder(wiring.Component):
     coefficient : the result, ``latency`` cycles later.
     """
 
+    latency = 3
+
     word: Signal
     partner: Signal
     is_cos: Signal
@@ -36,7 +38,6 @@ class WordRounder(wiring.Component):
     def __init__(self, widths: Arithmetic) -> None:
         self._widths = widths
         self._half_bit = ANGLE_FRACTION_BITS - widths.coefficient_bits - 1
-        self.latency = 2 + widths.encoding.sign_magnitude
         super().__init__({
             "word": In(signed(ANGLE_BITS)),
             "partner": In(signed(ANGLE_BITS)),
@@ -53,14 +54,16 @@ class WordRounder(wiring.Component):
 
     def _signed(self, pipe: Pipeline) -> Value:
         bits, fraction = self.word[self._half_bit :], self._widths.coefficient_bits
-        turned = _inverted(bits, self.negate)
+        turned = pipe.reg("turned", _inverted(bits, self.negate))
         half, whole, negative = turned[0], turned[-2], turned[-1]
         ones, zeros = bits[1 : 1 + fraction].all(), ~bits[1 : 1 + fraction].any()
-        full, empty = Mux(self.negate, zeros, ones), Mux(self.negate, ones, zeros)
+        full = pipe.reg("fraction_full", Mux(self.negate, zeros, ones))
+        empty = pipe.reg("fraction_empty", Mux(self.negate, ones, zeros))
+        is_cos = pipe.reg("was_cos", self.is_cos)
 
-        at_limit = full & ~negative & (whole | self.is_cos)
+        at_limit = full & ~negative & (whole | is_cos)
         minus_two = empty & negative & ~whole
-        cos_of_one = empty & ~negative & whole & ~half & self.is_cos
+        cos_of_one = empty & ~negative & whole & ~half & is_cos
         return _stepped(pipe, turned[1:], up=half & ~at_limit | minus_two, down=cos_of_one)
 
     def _magnitude(self, pipe: Pipeline) -> Value:
