@@ -11,8 +11,8 @@ from rope_hdl.plan.tiles import ProductSize
 
 __all__ = ["NormPlan", "NormSteps", "norm_plan", "norm_products"]
 
-# The stage's latency is two vectors, and less than this many steps and cycles more.
-_PIPELINE_STEPS, _PIPELINE_CYCLES = 32, 48
+# The stage's latency is two vectors, and less than this many beats, steps and cycles more.
+_PIPELINE_BEATS, _PIPELINE_STEPS, _PIPELINE_CYCLES = 7, 24, 48
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +64,7 @@ def norm_plan(config: CoreConfig, products: Mapping[str, Sequence[SerialPlan]]) 
     if not config.qk_norm:
         return None
     steps = _steps(config)
-    beats = 2 * config.beats + -(-_PIPELINE_STEPS // steps.in_beat)
+    beats = 2 * config.beats + _PIPELINE_BEATS + -(-_PIPELINE_STEPS // steps.in_beat)
     return NormPlan(
         family=config.family,
         widths=NormArithmetic.of(config.arithmetic, config.norm_eps),

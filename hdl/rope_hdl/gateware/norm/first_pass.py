@@ -23,7 +23,7 @@ _OWN_ENABLES = 5  # Each unpacker has one more.
 
 
 class FirstPass(wiring.Component):
-    """Unpacks each vector, holds it until its block exponent is known, and adds its weights.
+    """Unpacks each vector, holds it until its block exponent is known, and fetches its weights.
 
     It has no multiplier, so it can stall on every family.
 
@@ -47,7 +47,7 @@ class FirstPass(wiring.Component):
         self._weight_unpackers = [Unpacker(FP32, jammed) for _ in range(count)]
         self._sets, self._largest = WeightSets(plan), BlockExponent(plan)
 
-        # These count from a vector's last step at `i`.
+        # From a vector's last step at `i`, the times when that is unpacked and its first is read.
         self._unpacked = self._unpackers[0].latency
         self._read = max(
             self._unpacked + 1,
@@ -134,6 +134,6 @@ class FirstPass(wiring.Component):
                 w.en.eq(next(enables)),
                 w.x.eq(self.i.weights[n]),
             ]
-            cut = w.o.as_value()[1:]
+            cut = w.o.as_value()[1:]  # The significand is lowest.
             weights.append(Pipeline(m, w.en).delay(f"weight_{n}", cut, self._read - w.latency))
         return Cat(x.o for x in self._unpackers), Cat(weights)

@@ -84,9 +84,7 @@ class FloatProducts(wiring.Component):
         ]
         carried = product.p[-1]
         justified = Mux(carried, product.p, product.p.shift_left(1))[: len(product.p)]
-        cut = justified.shift_right(len(justified) - self._kept).shift_left(
-            form.precision - self._kept
-        )
+        cut = justified[-self._kept :].shift_left(form.precision - self._kept)
         low = time.carry(f"low_{n}", a.significand[: -len(product.a)], 0, product.latency)
         significand = cut | low.shift_left(form.precision - len(a.significand))
 
