@@ -13,7 +13,7 @@ from rope_sim.bench.runner import run_bench
 from rope_sim.model import Operands
 from rope_sim.simulators.emitted import core_file
 from rope_sim.traffic import Pauses, Traffic
-from tests.support import case_id, make_config, slow
+from tests.support import case_id, long, make_config, slow
 
 
 async def watch(dut, config, traffic, names):
@@ -74,7 +74,7 @@ def test_probes_show_every_element_and_real_coefficients(options, tmp_path):
 
 @pytest.mark.parametrize(
     "options",
-    [{"data": "fp32", "out_data": "fp8-e4m3"}, slow({"data": "int24", "out_data": "fp16"})],
+    [slow({"data": "fp32", "out_data": "fp8-e4m3"}), long({"data": "int24", "out_data": "fp16"})],
     ids=case_id,
 )
 def test_probes_show_each_format_the_scale_and_given_angles(options, tmp_path):

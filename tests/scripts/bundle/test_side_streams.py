@@ -6,9 +6,7 @@ import pytest
 
 from rope_fpga import core, export
 from tests.scripts.tools import commands_in, shell
-from tests.support import DYNAMIC, EVERYTHING
-
-pytestmark = pytest.mark.slow
+from tests.support import DYNAMIC, EVERYTHING, long, slow
 
 SHAPE = {"head_dim": 8, "rotary_dim": 6, "lanes": 2, "context": 100}
 
@@ -17,11 +15,14 @@ def played(files):
     return shell(commands_in(files["bench"]), files["bench"].parent, check=False).stdout
 
 
-@pytest.mark.parametrize("options", [EVERYTHING, DYNAMIC | {"angles": "input", "fold": 3}])
+@pytest.mark.parametrize(
+    "options", [slow(EVERYTHING), long(DYNAMIC | {"angles": "input", "fold": 3})]
+)
 def test_the_bench_passes(tmp_path, options):
     assert "PASS" in played(export(core(**SHAPE, **options), tmp_path))
 
 
+@pytest.mark.slow
 def test_the_bench_fails_on_a_core_that_misreads_an_operand(tmp_path):
     files = export(core(**SHAPE, **EVERYTHING), tmp_path)
     text, one = files["bench"].read_text(), "32'h3f800000"

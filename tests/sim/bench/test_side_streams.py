@@ -16,7 +16,7 @@ OPTIONS = {"head_dim": 4, **EVERYTHING}
 
 
 @pytest.mark.parametrize(
-    "options", [EVERYTHING | {"heads": 1}, slow(DYNAMIC | {"user_bits": 5})], ids=case_id
+    "options", [slow(EVERYTHING | {"heads": 1}), slow(DYNAMIC | {"user_bits": 5})], ids=case_id
 )
 def test_a_run_is_within_the_bound_at_full_rate(options, tmp_path):
     config = make_config(**options)

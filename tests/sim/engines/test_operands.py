@@ -67,6 +67,7 @@ def test_operands_that_do_not_suit_the_core_are_refused(config, operands, cause)
             rotate(config, x, [0, 1, 2], 0, Operands(**operands), engine=engine)
 
 
+@pytest.mark.slow
 def test_the_verilog_player_pauses_the_side_streams_and_sees_one_run_dry():
     traffic = mixed(FULL, 20)
     with interpreted(FULL) as core:
