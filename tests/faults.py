@@ -35,6 +35,11 @@ BIT_SERIAL = f"{FOLDED_LANES}bit_serial_lanes"
 SENDER = "hdl/gateware/programming/test_position_sender.py::test_"
 NUMBERS = "hdl/gateware/test_numbers.py::test_every_kind_of_format_is_rounded_once_to_every_other"
 CONVERTING = "hdl/gateware/lanes/test_converting.py::test_a_converting_core_gives_the_models_bits"
+NORM = "hdl/gateware/norm/"
+NORM_STAGE = (
+    f"{NORM}test_stage.py::test_the_stage_gives_the_models_numbers_at_its_stated_rate_and_latency"
+)
+NORM_ERROR = f"{NORM}test_arithmetic.py::test_every_format_keeps_within_the_relative_error"
 GIVEN = "hdl/gateware/angles/test_given.py::test_"
 
 # fmt: off
@@ -219,7 +224,7 @@ FAULTS = [Fault("rope_hdl", *fields) for fields in (
     ("proof-status-outlives-the-reset", "gateware/datapath.py",
      "ResetInserter(self.late_resets[_PORTS])(m)", "m", f"{FOLDED_PROOF}two_columns_keep_in_step"),
     ("proof-ring-too-small", "gateware/lib/elastic.py",
-     "ceil_log2(1 + _NOTICE + self._free_cycles)", "ceil_log2(1 + self._free_cycles)",
+     "ceil_log2(1 + self._unheard_cycles)", "ceil_log2(self._unheard_cycles - 1)",
      f"{PROOF}an_elastic_buffer_keeps_its_beats_and_axi_rules"),
     ("proof-output-changes-in-a-stall", "gateware/lib/skid.py",
      "Pipeline(m, o.ready | ~full)", "Pipeline(m, o.ready | spare_empty)",
@@ -268,8 +273,25 @@ FAULTS = [Fault("rope_hdl", *fields) for fields in (
     ("given-corner-wraps", "arithmetic/widths.py",
      "self.angles_given and unaligned", "False",
      "hdl/gateware/angles/test_given_cores.py::test_nothing_wraps_at_the_corners"),
+    ("norm-forgets-eps", "gateware/norm/square_sum.py",
+     "(squares + eps_term)", "(squares + 0)", NORM_STAGE),
+    ("norm-loads-the-other-set", "gateware/norm/weight_sets.py",
+     'pipe.reg("write_key", self.key)', 'pipe.reg("write_key", ~self.key)', NORM_STAGE),
+    ("norm-does-not-wait-for-weights", "gateware/norm/intake.py",
+     "will_need & ~will_have, waiting", "0, waiting", NORM_STAGE),
+    ("block-exponent-of-the-last-vector-too", "gateware/norm/block_exponent.py",
+     "largest.eq(Mux(last, self._least, larger))", "largest.eq(larger)", NORM_STAGE),
+    ("bypass-is-weighted", "gateware/norm/weight_sets.py",
+     "self.copy | ~(self.load", "~(self.load", NORM_STAGE),
+    ("root-table-without-its-bias", "arithmetic/norm.py",
+     "_BIAS = 3", "_BIAS = 0", NORM_ERROR),
+    ("deep-ring-too-small", "gateware/lib/deep_elastic.py",
+     "ceil_log2(1 + _LEAD + self._unheard_cycles)", "2", CONVERTING),
 )]
 FAULTS += [Fault(*fields) for fields in (
+    ("rope_sim", "bound-without-the-alignment", "model/converting_bound.py",
+     "else math.hypot(0.5, 0.5)", "else 0",
+     "sim/model/test_converting_bound.py::test_a_directed_search_comes_near_the_bound"),
     ("rope_sim", "bound-without-the-frequency-words-rounding", "model/bound.py",
      "1.0 if widths.programmable else 0.5", "0",
      "sim/model/test_bound.py::test_the_bound_holds_at_the_worst_phase_with_the_worst_rounded_frequency"),

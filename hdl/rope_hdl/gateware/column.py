@@ -1,6 +1,7 @@
 """A few lanes, with everything between the input and the output that they need."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -14,6 +15,7 @@ from rope_hdl.gateware.lanes.array import RotationArray
 from rope_hdl.gateware.lanes.folded_array import FoldedArray
 from rope_hdl.gateware.lanes.folded_lane import folded_lanes_for
 from rope_hdl.gateware.lanes.lane import lanes_for
+from rope_hdl.gateware.lib.deep_elastic import DeepElasticBuffer
 from rope_hdl.gateware.lib.elastic import ElasticBuffer
 from rope_hdl.gateware.lib.holding import HoldingBuffer
 from rope_hdl.gateware.lib.skid import SkidBuffer
@@ -74,7 +76,11 @@ class Column(wiring.Component):
         cache_latency: int,
     ) -> None:
         lane, self._stalls, self._fold = lanes[0].plan, timing.lanes_stall, streams.fold
+        self._elastic_kind: Any = ElasticBuffer
         buffer_latency = (self._stalling_kind if self._stalls else ElasticBuffer).latency
+        if timing.deep_ring and not self._stalls:
+            self._elastic_kind = partial(DeepElasticBuffer, lane.family)
+            buffer_latency = DeepElasticBuffer.cycles(lane.family)
         self._input = InputStage(streams, slots.lanes, banks, timing.fanout_cycles)
         self._array = array = self._array_kind(
             streams,
@@ -100,7 +106,7 @@ class Column(wiring.Component):
 
         layout = beat_layout(streams.output_format.bits, slots.lanes, streams.user_bits)
         self._buffer = self._make_buffer(layout)
-        self.valid_register: Signal = self._buffer.o.valid
+        self.valid_register: Signal = self._buffer.valid_register
         super().__init__({
             "elements": In(signed(streams.input_format.bits)).array(2 * slots.lanes),
             "control": In(control_signature(streams, banks)),
@@ -158,7 +164,7 @@ class FullRateColumn(Column):
         """The sequencer and each stage get a copy of the enable, as does each lane that stalls."""
         if self._stalls:
             return SkidBuffer(layout, 1 + len(self._stages) + len(self._array.lane_en))
-        return ElasticBuffer(layout, 2 + len(self._before), self._array.latency)
+        return self._elastic_kind(layout, 2 + len(self._before), self._array.latency)
 
     def _connect_enables(self, m: Module) -> None:
         array, buffer, before = self._array, self._buffer, self._before
@@ -193,7 +199,7 @@ class FoldedColumn(Column):
     def _make_buffer(self, layout: Any) -> Any:
         if self._stalls:
             return HoldingBuffer(layout, 1 if self._after else self._array.steady_cycles)
-        return ElasticBuffer(layout, 1, self._array.latency)
+        return self._elastic_kind(layout, 1, self._array.latency)
 
     def _connect_enables(self, m: Module) -> None:
         m.submodules.ticker = ticker = Ticker(self._fold)

@@ -65,7 +65,7 @@ class DynamicQuantiser(wiring.Component):
         user_bits = streams.user_bits + VECTOR_EXPONENT_BITS
         layout = beat_layout(conversion.output.bits, streams.lanes, user_bits)
         self._buffer = SkidBuffer(layout, 3 + streams.lanes)
-        self.valid_register: Signal = self._buffer.o.valid
+        self.valid_register: Signal = self._buffer.valid_register
         super().__init__({
             "i": In(stream.Signature(beat_layout(form.bits, streams.lanes, streams.user_bits))),
             "o": Out(stream.Signature(layout)),
@@ -78,7 +78,11 @@ class DynamicQuantiser(wiring.Component):
         m.submodules.output_buffer = buffer = self._buffer
         wiring.connect(m, buffer.o, wiring.flipped(self.o))
         ready, en, store_en, *lane_en = buffer.en
-        pipe, i, view = Pipeline(m, en), self.i, unpacked_layout(self._conversion.result)
+        pipe, i, view = (
+            Pipeline(m, en, packed=True),
+            self.i,
+            unpacked_layout(self._conversion.result),
+        )
 
         elements = [pipe.reg(f"x_{n}", i.p.elements[n]) for n in range(len(self._packers))]
         m.d.comb += [
@@ -117,7 +121,11 @@ class DynamicQuantiser(wiring.Component):
 
     def _exponent(self, m: Module, en: Value, valid: Value, numbers: list[Number]) -> Value:
         """Each vector's exponent, from when the store's copy is ready until the next vector's."""
-        pipe, form, fmt = Pipeline(m, en), self._conversion.result, self._conversion.output
+        pipe, form, fmt = (
+            Pipeline(m, en, packed=True),
+            self._conversion.result,
+            self._conversion.output,
+        )
         fraction, power = np.frexp(fmt.largest)
         limit, zero = int(np.ldexp(fraction, form.precision)), form.exponents[0]
 

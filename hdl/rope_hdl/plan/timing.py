@@ -40,6 +40,8 @@ class Timing:
     spans_chip: bool
     # Whether a stall stops the lanes. Otherwise they drain into a ring of RAM.
     lanes_stall: bool
+    # Whether that ring is in block RAM, because the lanes take so long to drain.
+    deep_ring: bool
     # Whether area comes first. The core then has no RAM block that a few LUTs can replace, no
     # longer a command queue than it needs, and no register for a word that a RAM still holds.
     compact: bool
@@ -58,6 +60,7 @@ def timing(config: CoreConfig, columns: int) -> Timing:
         late_reset=config.lanes > _MOST_LANES_ON_ONE_RESET or not _has_plain_lanes(config),
         spans_chip=config.lanes > _MOST_LANES_IN_ONE_REGION,
         lanes_stall=config.family.dsp.can_stall or no_lane_dsps,
+        deep_ring=not config.conversion.direct,
         compact=folded is not None,
     )
 

@@ -73,7 +73,7 @@ class RotationArray(wiring.Component):
         self._beats, self._identity, self._slots = streams.beats, plan.widths.identity, slots
         self._cache_latency, self._flag_cycles = cache_latency, flag_cycles
         self._output_cycles, self._settings = output_cycles, streams.settings
-        lane = self._lanes[0]
+        lane, self._long_lanes = self._lanes[0], not plan.widths.conversion.direct
         # A RAM that is slow enough to have an output register also needs one before the lane.
         # So does a RAM that has no register at all.
         self._force_cycles = abs(cache_latency - 1)
@@ -87,7 +87,7 @@ class RotationArray(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        pipe, i, o = Pipeline(m, self.en), self.i, self.o
+        pipe, i, o = Pipeline(m, self.en, packed=self._long_lanes), self.i, self.o
 
         wait = self._fetch_cycles - self._cache_latency - self._force_cycles
         reading = pipe.delay("reading", i.valid, wait, reset=True)

@@ -62,7 +62,7 @@ class InputConverter(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         pipe, numbers, bits, cycles = (
-            Pipeline(m, self.en),
+            Pipeline(m, self.en, packed=True),
             self.numbers,
             self._bits,
             self._align_cycles,

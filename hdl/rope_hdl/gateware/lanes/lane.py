@@ -173,7 +173,7 @@ class ConvertingLane(Lane):
         super().__init__(plan)
 
     def _convert(self, m: Module) -> tuple[list[Value], Value]:
-        pipe, unit, plan = Pipeline(m, self.en), self._rotator, self.plan
+        pipe, unit, plan = Pipeline(m, self.en, packed=True), self._rotator, self.plan
         m.submodules.input_converter = before = self._before
         m.d.comb += [
             before.en.eq(self.en),

@@ -14,7 +14,7 @@ _SHORTEST_RING = 4  # A shorter delay is smaller as registers.
 
 def delay_line(m: Module, family: Family, en: Value, name: str, value: Value, cycles: int) -> Value:
     """``value``, ``cycles`` enabled cycles later, through rings of LUT RAM if the family has it."""
-    pipe, ring = Pipeline(m, en), 0
+    pipe, ring = Pipeline(m, en, packed=True), 0
     while family.ram.has_lut_ram and len(value) and cycles > _SHORTEST_RING:
         depth, ring = min(cycles - 1, family.ram.lut_depth), ring + 1
         bits = ceil_log2(depth)

@@ -1,5 +1,6 @@
 """The output register of a pipeline that has stages which cannot be stopped."""
 
+from collections.abc import Callable
 from typing import Any
 
 from amaranth import Cat, Const, Module, Signal, Value
@@ -46,7 +47,8 @@ class ElasticBuffer(wiring.Component):
     o: Any
 
     def __init__(self, layout: Any, copies: int, free_cycles: int) -> None:
-        self._free_cycles = free_cycles
+        # The ring holds a word more for each stalled cycle that the writes have not yet heard of.
+        self._unheard_cycles = _NOTICE + free_cycles
         super().__init__({
             "valid": In(1),
             "payload": In(layout),
@@ -55,25 +57,12 @@ class ElasticBuffer(wiring.Component):
             "late_en": Out(1, init=1),
             "o": Out(stream.Signature(layout)),
         })  # fmt: skip
+        self.valid_register: Signal = self.o.valid
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         o, payload = self.o, self.payload.as_value()
-
-        # Bit n says that the output register could load n + 1 cycles ago.
-        moved = Signal(_NOTICE + self._free_cycles, init=-1)
-        m.d.sync += moved.eq(Cat(o.ready | ~o.valid, moved))
-
-        def copy(enable: Signal, delay: int) -> Signal:
-            """The term in brackets is always 1. It makes each copy depend on itself, which stops
-            synthesis from merging the copies into one slow net."""
-            m.d.sync += enable.eq(moved[delay - 2] & (enable | ~moved[delay - 1]))
-            return enable
-
-        for enable in self.en:
-            copy(enable, _NOTICE)
-        copy(self.late_en, len(moved))
-        m.d.comb += self.en_next.eq(moved[_NOTICE - 2])
+        late_copy = self._enables(m, o.ready | ~o.valid)
 
         # The first word that is read after a reset was written before it.
         started = Pipeline(m).reg("started", Const(1), reset=True)
@@ -81,7 +70,7 @@ class ElasticBuffer(wiring.Component):
         for n in range(parts):
             bits = slice(n * len(payload) // parts, (n + 1) * len(payload) // parts)
             full = Signal(name=f"full_{n}") if n else o.valid
-            write = copy(Signal(init=1, name=f"write_{n}"), len(moved))
+            write = late_copy(Signal(init=1, name=f"write_{n}"))
             load = o.ready | ~full
             oldest = self._ring(m, n, Cat(self.valid, payload[bits]), write, load)
             with m.If(load):
@@ -89,10 +78,28 @@ class ElasticBuffer(wiring.Component):
             m.d.comb += o.p.as_value()[bits].eq(Pipeline(m, load).reg(f"out_{n}", oldest[1:]))
         return m
 
+    def _enables(self, m: Module, moving: Value) -> Callable[[Signal], Signal]:
+        """Drives the enables from whether the output can load. Returns a function that makes a
+        further register into a copy of ``late_en``."""
+        # Bit n says that the output register could load n + 1 cycles ago.
+        moved = Signal(self._unheard_cycles, init=-1)
+        m.d.sync += moved.eq(Cat(moving, moved))
+
+        def copy(enable: Signal, delay: int = len(moved)) -> Signal:
+            """The term in brackets is always 1. It makes each copy depend on itself, which stops
+            synthesis from merging the copies into one slow net."""
+            m.d.sync += enable.eq(moved[delay - 2] & (enable | ~moved[delay - 1]))
+            return enable
+
+        for enable in self.en:
+            copy(enable, _NOTICE)
+        copy(self.late_en)
+        m.d.comb += self.en_next.eq(moved[_NOTICE - 2])
+        return copy
+
     def _ring(self, m: Module, n: int, word: Value, write: Value, read: Value) -> Value:
-        """The oldest word. The ring holds one, and one more for each stalled cycle that the
-        writes have not yet heard of."""
-        address_bits = ceil_log2(1 + _NOTICE + self._free_cycles)
+        """The oldest word, of which there is always one."""
+        address_bits = ceil_log2(1 + self._unheard_cycles)
         ring = memory.Memory(
             shape=len(word), depth=1 << address_bits, init=[], attrs={"ram_style": "distributed"}
         )

@@ -44,6 +44,7 @@ class HoldingBuffer(wiring.Component):
             "en_next": Out(1),
             "o": Out(stream.Signature(layout)),
         })  # fmt: skip
+        self.valid_register: Signal = self.o.valid
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

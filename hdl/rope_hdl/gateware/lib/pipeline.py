@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Const, Module, Signal, Value
+from amaranth import Cat, Const, Module, Signal, Value
 
 __all__ = ["Cadence", "Pipeline"]
 
@@ -11,10 +11,14 @@ class Pipeline:
     """Makes named registers that load while ``en`` is high.
 
     Data is ignored while its valid bit is low, so only valid bits ask for a reset.
+
+    A ``packed`` pipeline makes each delay one wide shift register. That is the same circuit,
+    with fewer names in a waveform, and it simulates faster.
     """
 
-    def __init__(self, m: Module, en: Value | int = 1) -> None:
+    def __init__(self, m: Module, en: Value | int = 1, *, packed: bool = False) -> None:
         self._m, self._en = m, en
+        self._packed = packed
 
     def reg(self, name: str, value: Any, *, reset: bool = False) -> Any:
         """``value``, one cycle later."""
@@ -28,9 +32,18 @@ class Pipeline:
         assert cycles >= 0
         if isinstance(value, Value) and (isinstance(value, Const) or not len(value)):
             return value
-        for cycle in range(1, cycles + 1):
-            value = self.reg(f"{name}_{cycle}", value, reset=reset)
-        return value
+        if not self._packed or cycles < 2:
+            for cycle in range(1, cycles + 1):
+                value = self.reg(f"{name}_{cycle}", value, reset=reset)
+            return value
+        bits = Value.cast(value)
+        line = Signal(len(bits) * cycles, name=f"{name}_line", reset_less=not reset)
+        with self._m.If(self._en):
+            self._m.d.sync += line.eq(Cat(bits, line))
+        oldest = line[-len(bits) :]
+        if bits is not value:  # A view of a layout stays one.
+            return value.shape()(oldest)
+        return oldest.as_signed() if bits.shape().signed else oldest
 
 
 class Cadence:

@@ -23,7 +23,7 @@ class Justifier(wiring.Component):
     -------
     en : the enable.
     i : a number of the form ``given``, whose significand may have leading zeros. If the form
-        has only one exponent, that is used.
+        has only one exponent, that is used. Otherwise the exponent includes ``bias``.
     o : the same number in the form ``wanted``, ``latency`` enabled cycles later.
     """
 
@@ -31,8 +31,8 @@ class Justifier(wiring.Component):
     i: Number
     o: Number
 
-    def __init__(self, given: Unpacked, wanted: Unpacked) -> None:
-        self._given, self._wanted = given, wanted
+    def __init__(self, given: Unpacked, wanted: Unpacked, bias: int = 0) -> None:
+        self._given, self._wanted, self._bias = given, wanted, bias
         self._count_bits = max((given.precision - 1) // 4, 1).bit_length()
         self.latency = 2 + shift_cycles(self._count_bits) + 3
         super().__init__({
@@ -43,7 +43,7 @@ class Justifier(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        pipe, i, o, wanted = Pipeline(m, self.en), self.i, self.o, self._wanted
+        pipe, i, o, wanted = Pipeline(m, self.en, packed=True), self.i, self.o, self._wanted
 
         def shifted(value: Value, digit: Value, step: int) -> Value:
             """Bits that no later shift can bring into the result are jammed first."""
@@ -67,7 +67,9 @@ class Justifier(wiring.Component):
 
         # Registers that hold a constant would be shared by every lane, over long wires.
         fixed, *others = self._given.exponents
-        exponent = pipe.delay("exponent", i.exponent if others else Const(fixed), self.latency - 1)
+        exponent = i.exponent - self._bias if self._bias else i.exponent
+        exponent = exponent[: len(o.exponent)].as_signed() if others else Const(fixed)
+        exponent = pipe.delay("exponent", exponent, self.latency - 1)
         exponent -= pipe.reg("zero_bits", Cat(fine, pipe.reg("zero_nibbles_held", coarse)))
         exponent = Mux(value[-1], exponent, wanted.exponents[0])
         m.d.comb += [

@@ -55,7 +55,7 @@ class Packer(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        pipe, i, fmt, bits = Pipeline(m, self.en), self.i, self._fmt, self._count_bits
+        pipe, i, fmt, bits = Pipeline(m, self.en, packed=True), self.i, self._fmt, self._count_bits
 
         below = pipe.reg("below", self._unshifted - i.exponent)
         count = Mux(below[-1], 0, Mux(below[:-1][bits:].any(), (1 << bits) - 1, below[:-1][:bits]))

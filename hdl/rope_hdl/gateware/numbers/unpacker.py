@@ -33,9 +33,8 @@ class Unpacker(wiring.Component):
     o: Number
 
     def __init__(self, fmt: Format, wanted: Unpacked) -> None:
-        # An integer's magnitude always starts at the same bit.
-        exponents = fmt.exponents[-1:] if isinstance(fmt, IntegerFormat) else fmt.exponents
-        self._fmt, self._justifier = fmt, Justifier(Unpacked(fmt.precision, exponents), wanted)
+        make = by_kind(fmt, integer=_integer_justifier, floating=_float_justifier)
+        self._fmt, self._justifier = fmt, make(wanted)
         self.latency = _SPLIT_CYCLES + self._justifier.latency
         super().__init__(
             {"en": In(1, init=1), "x": In(fmt.bits), "o": Out(unpacked_layout(wanted))}
@@ -43,7 +42,7 @@ class Unpacker(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        pipe = Pipeline(m, self.en)
+        pipe = Pipeline(m, self.en, packed=True)
         m.submodules.justifier = justifier = self._justifier
         fields = by_kind(self._fmt, integer=_split_integer, floating=_split_float)(pipe, self.x)
         m.d.comb += [
@@ -54,6 +53,15 @@ class Unpacker(wiring.Component):
             self.o.eq(justifier.o),
         ]
         return m
+
+
+def _integer_justifier(fmt: IntegerFormat, wanted: Unpacked) -> Justifier:
+    """An integer's magnitude always starts at the same bit."""
+    return Justifier(Unpacked(fmt.precision, fmt.exponents[-1:]), wanted)
+
+
+def _float_justifier(fmt: FloatFormat, wanted: Unpacked) -> Justifier:
+    return Justifier(Unpacked(fmt.precision, range(1 << fmt.exponent_bits)), wanted, fmt.bias)
 
 
 def _split_integer(fmt: IntegerFormat, pipe: Pipeline, x: Value) -> dict[str, Value]:
@@ -67,7 +75,7 @@ def _split_float(fmt: FloatFormat, pipe: Pipeline, x: Value) -> dict[str, Value]
     special, fraction = x[fmt.fraction_bits : -1].all(), x[: fmt.fraction_bits]
     return {
         "significand": significand,
-        "exponent": exponent - fmt.bias,
+        "exponent": exponent,
         "infinite": special & ~fraction.any() & fmt.has_infinity,
         "nan": special & (fraction.any() if fmt.has_infinity else fraction.all()),
     }

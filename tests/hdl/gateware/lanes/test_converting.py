@@ -2,8 +2,10 @@
 
 import pytest
 
-from tests.hdl.gateware.core.test_rates import assert_full_rate, tokens
-from tests.support import BUSY, case_id, check, make_config, mixed
+from rope_hdl.gateware.cost import cost
+from tests.hdl.gateware.core.test_rates import tokens
+from tests.hdl.gateware.core.test_streams import resets
+from tests.support import BUSY, case_id, check, make_config, mixed, on_core
 
 INT8, E4M3, E5M2 = ({"out_data": name} for name in ("int8", "fp8-e4m3", "fp8-e5m2"))
 STATIC, DYNAMIC = {"quantize": "static"}, {"quantize": "dynamic"}
@@ -40,7 +42,17 @@ def test_a_converting_core_gives_the_models_bits(options):
     check(config, mixed(config, 30), pauses=BUSY)
 
 
+LONGEST = make_config(16, lanes=2, heads=1, target="ecp5", data="int32", **INT8, **DYNAMIC)
+
+
 @pytest.mark.slow
-def test_the_longest_lane_keeps_full_rate_with_a_new_position_on_every_vector():
-    config = make_config(16, lanes=2, heads=1, data="int32", **INT8, **DYNAMIC)
-    assert_full_rate(config, tokens(config, 100, 1))
+def test_the_longest_lane_keeps_its_stated_latency_and_a_new_position_on_every_vector():
+    (run,) = check(LONGEST, tokens(LONGEST, 100, 1))
+    assert run.outputs[0] - run.inputs[0] == cost(LONGEST).latency
+    assert run.outputs[0] - run.positions[0] == cost(LONGEST).cold_latency
+    assert run.beats_per_cycle == 1
+
+
+@pytest.mark.slow
+def test_one_cycle_of_reset_empties_the_deep_ring_and_the_quantiser():
+    on_core(resets, LONGEST, [3, 250, 6, 251, 90, 140, 300])
