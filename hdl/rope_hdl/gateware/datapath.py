@@ -82,7 +82,7 @@ class Datapath(wiring.Component):
         self._decoder = position_decoder(plan.widths, banks, timing)
         settings = streams.settings
         commands = plan.queue_depth(self._source.latency)
-        self._queue = CommandQueue(plan.family, commands, timing.position_cycles, settings)
+        self._queue = CommandQueue(plan.family, commands, timing.room_cycles, settings)
         self._issuer = VectorIssuer(banks, timing.issue_cycles, settings)
         self._cache = RowCache(plan.angles, streams, plan.slots.row, banks, len(plan.columns))
         self._sequencer = Sequencer(streams, banks, timing.fanout_cycles)

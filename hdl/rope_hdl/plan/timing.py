@@ -13,6 +13,7 @@ FLAGS_A_CYCLE = 4  # How many lanes' saturation flags one level of LUTs can comb
 _PIPELINED_POSITION_CYCLES = 4
 _MOST_LANES_ON_ONE_RESET, _MOST_LANES_IN_ONE_REGION = 4, 8
 _MOST_BITS_ZEROED_AT_ONCE = 128
+_FEW_LANES = 2
 _COUNTER_PART, _WHOLE_COUNTER = 11, 64
 
 
@@ -26,6 +27,9 @@ class Timing:
     # The position decoder's counters are cut into parts of this many bits, with registered carries
     # between them. Bit-serial cores, which are built to be small, leave them whole.
     counter_bits: int
+    # Registers between a long command queue's level and the decoder. That path was measured to set
+    # the clock of a core with few lanes. In a wider one, the wires to the DSP blocks are slower.
+    room_cycles: int
     # Cycles that the issuer takes for a vector. It is 1 only for vectors of one beat.
     issue_cycles: int
     # Registers on the way from the sequencer to the columns, if they are several or wide.
@@ -54,6 +58,7 @@ def timing(config: CoreConfig, columns: int) -> Timing:
     return Timing(
         position_cycles=_PIPELINED_POSITION_CYCLES if long_tokens else 1,
         counter_bits=_WHOLE_COUNTER if folded and folded.bit_serial else _COUNTER_PART,
+        room_cycles=int(long_tokens and config.lanes <= _FEW_LANES),
         issue_cycles=min(config.beats * config.fold, 2),
         fanout_cycles=int(columns > 1 or config.input_beat_bits > _MOST_BITS_ZEROED_AT_ONCE),
         saturation_cycles=int(config.lanes > FLAGS_A_CYCLE),

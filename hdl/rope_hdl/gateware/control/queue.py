@@ -24,16 +24,17 @@ class CommandQueue(wiring.Component):
 
     Members
     -------
-    i : the commands in, at most one in ``push_cycles``. ``room`` falls only after a ``push``.
+    i : the commands in. ``room`` falls only after a ``push``. A FIFO tests its level
+        ``room_cycles`` earlier, 0 or 1, and with 1 takes a command at most every other cycle.
     o : the commands out.
     """
 
     i: Push
     o: Stream
 
-    def __init__(self, family: Family, depth: int, push_cycles: int, settings: Settings) -> None:
+    def __init__(self, family: Family, depth: int, room_cycles: int, settings: Settings) -> None:
         command = command_layout(settings)
-        self._push_cycles = push_cycles
+        self._room_cycles = room_cycles
         self._depth = depth if depth <= _SHORT else max(depth, 2 * _SHORT)
         # Where LUTs cannot be RAM, synthesis puts a FIFO of eight or more into block RAM.
         in_blocks = not family.ram.has_lut_ram and depth > _SHORT
@@ -48,7 +49,7 @@ class CommandQueue(wiring.Component):
                 width=o.p.shape().size, depth=self._depth + 1
             )
             room = queue.w_rdy
-            if self._push_cycles > 1:  # There is then time to register the test of the level.
+            if self._room_cycles:
                 room = Pipeline(m).reg("has_room", room & ~i.push)
             m.d.comb += [
                 queue.w_en.eq(i.push),
