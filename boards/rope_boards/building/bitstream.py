@@ -137,7 +137,9 @@ def make_bitstream(
     with TemporaryDirectory(prefix="rope-fpga-") as name:
         progress(f"Synthesising {chosen_options(config)} for the {board.title}")
         work = Path(name)
-        tools = Toolchain(make_system(config, request), board, request.pll, work, request.seed)
+        # A core that converts is large, and synthesis finds hundreds of enables and resets in it.
+        system, crowded = make_system(config, request), not config.conversion.direct
+        tools = Toolchain(system, board, request.pll, work, request.seed, crowded=crowded)
         tools.synthesise()
 
         progress("Placing and routing")

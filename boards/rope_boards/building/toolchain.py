@@ -21,13 +21,22 @@ class Toolchain:
 
     The files in ``folder`` are named ``top``, but for nextpnr's ``log`` and ``routed.json``.
     amaranth-boards gives the pin constraints, and the options of nextpnr and of the packer.
+    A ``crowded`` design may have more clock enables and resets than the chip's tiles can take.
     """
 
     def __init__(
-        self, system: System, board: Board, pll: PllSetting, folder: Path, seed: int
+        self,
+        system: System,
+        board: Board,
+        pll: PllSetting,
+        folder: Path,
+        seed: int,
+        *,
+        crowded: bool = False,
     ) -> None:
         self._board, self._target = board, board.device.target
         self._folder, self._seed, self.log = folder, seed, folder / f"place-{seed}.log"
+        self._crowded = crowded or board.device.small
         self._backend = find_backend(self._target)
         self.bitstream = folder / f"top{self._backend.tools.packed_suffix}"
         top = self._backend.top(system, board, pll)
@@ -43,7 +52,7 @@ class Toolchain:
         parts stay modules of their own until it has run, or they would slow the core."""
         slow = " ".join(f"top.system.{part}" for part in SLOW_PARTS)
         script = f"{find_family(self._target).synthesis} -top top"
-        if extra := self._board.device.before_flip_flops:
+        if self._crowded and (extra := self._board.device.fewer_control_sets):
             script = f"{script} -run :map_ffs; {extra}; {script} -run map_ffs:"
         steps = (
             "read_rtlil top.il",

@@ -32,4 +32,7 @@ class Device:
     dsps: int
     rams: int
     spare_ram: bool = False  # The chip has a RAM that no core can use, and the link can.
-    before_flip_flops: str = ""  # A build runs this Yosys command before it maps the flip-flops.
+    # A Yosys command that makes rare clock enables and resets of logic, for a design that fills the
+    # chip. A `small` chip is filled by any core.
+    fewer_control_sets: str = ""
+    small: bool = False

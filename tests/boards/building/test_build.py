@@ -187,7 +187,7 @@ def test_other_kinds_of_core_build(board, options, tmp_path):
     ("board", "model", "options"),
     [
         ("ulx3s-25f", "qwen3-0.6b", {"data": "int32", "quantize": "static", "qk_norm": True}),
-        ("icebreaker", MODEL, {"quantize": "dynamic", "angles": "input"}),
+        ("icebreaker", MODEL, {"quantize": "dynamic", "angles": "input", "lanes": 1, "fold": 2}),
     ],
     ids=["norm", "dynamic"],
 )

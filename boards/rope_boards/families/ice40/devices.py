@@ -7,6 +7,13 @@ from rope_boards.hardware.devices import Device, Rating
 
 __all__ = ["DEVICES", "HX1K", "HX8K", "LP8K", "UP5K"]
 
+# The eight cells of a tile share one clock enable and one reset, and in a full chip nextpnr finds
+# no tile for a rare pair of them. So such builds make the rare ones of logic.
+_FEWER_CONTROL_SETS = (
+    "dfflegalize -cell $_DFF_?_ 0 -cell $_DFFE_?P_ 0 -cell $_SDFF_?P?_ 0 -cell $_SDFFCE_?P?P_ 0 "
+    "-mince 60 -minsrst 30"
+)
+
 UP5K = Device(
     name="up5k",
     target="ice40",
@@ -18,6 +25,7 @@ UP5K = Device(
     dsps=8,
     rams=30,
     spare_ram=True,
+    fewer_control_sets=_FEWER_CONTROL_SETS,
 )
 
 
@@ -37,19 +45,11 @@ def _without_dsps(name: str, package: str, rating: Rating, *, luts: int, rams: i
         luts=luts,
         dsps=0,
         rams=rams,
+        fewer_control_sets=_FEWER_CONTROL_SETS,
     )
 
 
-# The eight cells of a tile share one clock enable and one reset, and in a full chip nextpnr finds
-# no tile for a rare pair of them. So the HX1K's builds make the rare ones of logic.
-_FEWER_CONTROL_SETS = (
-    "dfflegalize -cell $_DFF_?_ 0 -cell $_DFFE_?P_ 0 -cell $_SDFF_?P?_ 0 -cell $_SDFFCE_?P?P_ 0 "
-    "-mince 60 -minsrst 30"
-)
-
-HX1K = replace(
-    _without_dsps("hx1k", "tq144", _HX, luts=1280, rams=16), before_flip_flops=_FEWER_CONTROL_SETS
-)
+HX1K = replace(_without_dsps("hx1k", "tq144", _HX, luts=1280, rams=16), small=True)
 HX8K = _without_dsps("hx8k", "ct256", _HX, luts=7680, rams=32)
 LP8K = _without_dsps("lp8k", "cm81", _LP, luts=7680, rams=32)
 
