@@ -145,7 +145,7 @@ FAULTS = [Fault("rope_hdl", *fields) for fields in (
     ("status-not-sticky", "gateware/datapath.py",
      "events | self.status & ~clear", "events", f"{STREAMS}each_status_sticks_until_it_is_cleared"),
     ("late-reset-reaches-the-ports", "gateware/datapath.py",
-     "self.late_resets[region], port_registers)", "self.late_resets[region])",
+     "reset, port_registers, copies)", "reset, (), copies)",
      f"{STREAMS}one_cycle_of_reset_empties_a_full_core"),
     ("late-reset-misses-the-far-columns", "gateware/core.py",
      "eq(Cat(late_reset.copies))", "eq(Cat(late_reset.copies)[:3])",

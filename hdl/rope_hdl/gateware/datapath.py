@@ -58,7 +58,7 @@ class Datapath(wiring.Component):
     late_resets : in a large core, copies of the reset one cycle later. The registers at the ports
         take the first beside the reset itself, so that they answer a reset at once, and still
         leave it together with the rest. The control blocks and the angle source take only the
-        second, and each column takes only one of its own.
+        second. Each column, the norm and the quantiser take only copies of their own.
 
     Attributes
     ----------
@@ -100,7 +100,8 @@ class Datapath(wiring.Component):
             return stream.Signature(beat_layout(element_bits, streams.lanes, user_bits))
 
         output_user_bits = streams.user_bits + dynamic * VECTOR_EXPONENT_BITS
-        regions = _COLUMNS + len(self._columns) + bool(self._norm) + dynamic
+        self._copies = timing.reset_copies
+        regions = _COLUMNS + (len(self._columns) + bool(self._norm) + dynamic) * self._copies
         super().__init__({
             "positions": In(stream.Signature(position_layout(plan.widths))),
             "i": In(beats(streams.input_format.bits, streams.user_bits)),
@@ -127,14 +128,18 @@ class Datapath(wiring.Component):
         m.d.sync += self.status.eq(events | self.status & ~clear)
         return ResetInserter(self.late_resets[_PORTS])(m) if self.plan.timing.late_reset else m
 
-    def _late(self, block: Any, *port_registers: Signal, region: int = _CONTROL) -> Any:
-        """``block``, with only its region's late reset if the core has one. The block's
-        ``port_registers`` take both resets, as does any block that does not pass through here."""
+    def _late(self, block: Any, *port_registers: Signal, stage: int | None = None) -> Any:
+        """``block``, with only its late reset if the core has one: that of the control blocks, or
+        those of a numbered ``stage`` of the data's path. The block's ``port_registers`` take both
+        resets, as does any block that does not pass through here."""
         if not self.plan.timing.late_reset:
             return block
         # A wrapper must see every elaboration of its block, to undo what it did in the last.
         if block not in self._reset_late:
-            self._reset_late[block] = OwnReset(block, self.late_resets[region], port_registers)
+            reset, copies = self.late_resets[_CONTROL], []
+            if stage is not None:
+                reset, *copies = self.late_resets[_COLUMNS + stage * self._copies :][: self._copies]
+            self._reset_late[block] = OwnReset(block, reset, port_registers, copies)
         return self._reset_late[block]
 
     def _connect_positions(self, m: Module) -> None:
@@ -167,17 +172,17 @@ class Datapath(wiring.Component):
         m.submodules.sequencer = self._late(sequencer, sequencer.ready)
         first, i, o = self._columns[0], self.i, self.o  # The other columns keep in step with it.
         if quantiser := self._quantiser:
-            m.submodules.quantiser = self._late(quantiser, quantiser.valid_register, region=-1)
+            stage = len(self._columns) + bool(self._norm)
+            m.submodules.quantiser = self._late(quantiser, quantiser.valid_register, stage=stage)
             wiring.connect(m, quantiser.o, wiring.flipped(o))
             o = quantiser.i
         for n, column in enumerate(self._columns):
-            block = self._late(column, first.valid_register, region=_COLUMNS + n)
+            block = self._late(column, first.valid_register, stage=n)
             m.submodules[f"{instances.COLUMN}{n}"] = block
         after_sequencer: Any = first
         control, elements = sequencer.o, i.p.elements
         if norm := self._norm:
-            region = _COLUMNS + len(self._columns)
-            m.submodules.norm = self._late(norm, norm.ready_register, region=region)
+            m.submodules.norm = self._late(norm, norm.ready_register, stage=len(self._columns))
             wiring.connect(m, wiring.flipped(getattr(self, WEIGHTS)), norm.weights)
             wiring.connect(m, control, norm.control)
             m.d.comb += [

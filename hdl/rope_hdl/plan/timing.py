@@ -14,6 +14,7 @@ _PIPELINED_POSITION_CYCLES = 4
 _MOST_LANES_ON_ONE_RESET, _MOST_LANES_IN_ONE_REGION = 4, 8
 _MOST_BITS_ZEROED_AT_ONCE = 128
 _FEW_LANES = 2
+_BLOCKS_IN_A_COLUMN = 5
 _COUNTER_PART, _WHOLE_COUNTER = 11, 64
 
 
@@ -39,6 +40,8 @@ class Timing:
     # Whether the core is so large that its reset needs a register on the way to most blocks. That
     # is so with many lanes, and with lanes that do more than multiply short integers.
     late_reset: bool
+    # How many such registers each column has. One of converting lanes covers much of the chip.
+    reset_copies: int
     # Whether the core is so wide that wires across the chip set its clock. The pairing's RAM then
     # does not address the row cache's directly, and the core gains by a floorplan.
     spans_chip: bool
@@ -63,6 +66,7 @@ def timing(config: CoreConfig, columns: int) -> Timing:
         fanout_cycles=int(columns > 1 or config.input_beat_bits > _MOST_BITS_ZEROED_AT_ONCE),
         saturation_cycles=int(config.lanes > FLAGS_A_CYCLE),
         late_reset=config.lanes > _MOST_LANES_ON_ONE_RESET or not _has_plain_lanes(config),
+        reset_copies=1 if config.conversion.direct else _BLOCKS_IN_A_COLUMN,
         spans_chip=config.lanes > _MOST_LANES_IN_ONE_REGION,
         lanes_stall=config.family.dsp.can_stall or no_lane_dsps,
         deep_ring=not config.conversion.direct,

@@ -7,7 +7,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from rope_hdl.arithmetic.conversion import Unpacked
-from rope_hdl.gateware.lib.logic import choose, leading_zeros
+from rope_hdl.gateware.lib.logic import leading_zeros
 from rope_hdl.gateware.lib.pipeline import Pipeline
 from rope_hdl.gateware.numbers.significands import Number, jam, shift_cycles, unpacked_layout
 
@@ -48,8 +48,7 @@ class Justifier(wiring.Component):
         def shifted(value: Value, digit: Value, step: int) -> Value:
             """Bits that no later shift can bring into the result are jammed first."""
             value = jam(value, min(len(value), wanted.precision + (step << len(digit)) - 1))
-            places = range(0, step << len(digit), step)
-            return choose([value.shift_left(n)[: len(value)] for n in places], digit)
+            return (value << digit.shift_left(step.bit_length() - 1))[: len(value)]
 
         tops = reversed(range(len(i.significand), 0, -4))
         nibbles = Cat(i.significand[max(top - 4, 0) : top].any() for top in tops)

@@ -39,13 +39,12 @@ def shift_cycles(count_bits: int) -> int:
 
 def shift_right(pipe: Pipeline, name: str, value: Value, count: Value, *, jams: bool) -> Value:
     """``value >> count``, with a four-way multiplexer and a register for each two bits of count."""
-
-    def by(places: int) -> Value:
-        return Cat(value[: places + 1].any(), value[places + 1 :]) if jams else value[places:]
-
     for stage in reversed(range(shift_cycles(len(count)))):
         count, digit = count[: 2 * stage], count[2 * stage :]
-        options = [by(min(n << 2 * stage, len(value))) for n in range(1 << len(digit))]
-        value = pipe.reg(f"{name}_{stage}", choose(options, digit))
+        moved = value >> digit.shift_left(2 * stage)
+        if jams:
+            lost = [value[: (n << 2 * stage) + 1].any() for n in range(1 << len(digit))]
+            moved = Cat(choose(lost, digit), moved[1:])
+        value = pipe.reg(f"{name}_{stage}", moved)
         count = pipe.delay(f"{name}_count_{stage}", count, 1)
     return value

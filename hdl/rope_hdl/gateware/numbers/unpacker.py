@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Signal, Value
+from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -70,12 +70,13 @@ def _split_integer(fmt: IntegerFormat, pipe: Pipeline, x: Value) -> dict[str, Va
 
 
 def _split_float(fmt: FloatFormat, pipe: Pipeline, x: Value) -> dict[str, Value]:
-    x = pipe.reg("pattern", x)
-    significand, exponent = unpack(fmt, x)
-    special, fraction = x[fmt.fraction_bits : -1].all(), x[: fmt.fraction_bits]
+    fraction = x[: fmt.fraction_bits]
+    nibbles = Cat(fraction[n : n + 4].any() for n in range(0, len(fraction), 4))
+    any_fraction, x = pipe.reg("fraction_nibbles", nibbles).any(), pipe.reg("pattern", x)
+    (significand, exponent), special = unpack(fmt, x), x[fmt.fraction_bits : -1].all()
     return {
         "significand": significand,
         "exponent": exponent,
-        "infinite": special & ~fraction.any() & fmt.has_infinity,
-        "nan": special & (fraction.any() if fmt.has_infinity else fraction.all()),
+        "infinite": special & ~any_fraction & fmt.has_infinity,
+        "nan": special & any_fraction if fmt.has_infinity else x[:-1].all(),
     }
