@@ -21,7 +21,8 @@ _BLOCKS_IN_A_PART = 2  # So many share their addresses and their enables.
 class DeepElasticBuffer(ElasticBuffer):
     """An `ElasticBuffer` whose ring is in block RAM.
 
-    That RAM is too slow to follow ``o.ready``, so it is read under the enable of a `SkidBuffer`.
+    That RAM is too slow to follow ``o.ready``, so it is read into a register, under the enable of
+    a `SkidBuffer`.
     """
 
     def __init__(self, family: Family, layout: Any, copies: int, free_cycles: int) -> None:
@@ -39,7 +40,7 @@ class DeepElasticBuffer(ElasticBuffer):
     @staticmethod
     def cycles(family: Family) -> int:
         """The latency, which a column must know before it can size the buffer."""
-        return _LEAD + family.ram.latency + SkidBuffer.latency
+        return _LEAD + family.ram.latency + 1 + SkidBuffer.latency
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -69,6 +70,14 @@ class DeepElasticBuffer(ElasticBuffer):
         # The first words that are read after a reset were written before it.
         stale = _LEAD + self._family.ram.latency
         started = Pipeline(m, moving).delay("started", Cat(Const(1)), stale, reset=True)
-        oldest = Cat(ram.read_data for ram in self._rams)
-        m.d.comb += [skid.valid.eq(oldest[0] & started), skid.payload.eq(oldest[1:])]
+        valid, *parts = self._rams[0].read_data[0], self._rams[0].read_data[1:]
+        parts += [ram.read_data for ram in self._rams[1:]]
+        held = [
+            Pipeline(m, read).reg(f"oldest_{n}", part)
+            for n, (read, part) in enumerate(zip(reads, parts, strict=True))
+        ]
+        m.d.comb += [
+            skid.valid.eq(Pipeline(m, moving).reg("oldest_valid", valid & started, reset=True)),
+            skid.payload.eq(Cat(held)),
+        ]
         return m
