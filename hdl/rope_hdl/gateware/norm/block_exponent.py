@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -55,7 +55,7 @@ class BlockExponent(wiring.Component):
         while (count := len(exponents)) > 1:
             twos = [exponents[n : n + 2] for n in range(0, count, 2)]
             exponents = [
-                pipe.reg(f"larger_{count}_{n}", Mux(two[0] > two[-1], two[0], two[-1]))
+                pipe.reg(f"larger_{count}_{n}", _larger(two[0], two[-1]))
                 for n, two in enumerate(twos)
             ]
         in_step = pipe.delay("in_step", exponents[0], cycles - levels(len(self.numbers)))
@@ -66,7 +66,7 @@ class BlockExponent(wiring.Component):
 
         largest = Signal.like(o.exponent, name="largest", init=self._least)
         any_special = Signal()
-        larger = Mux(in_step > largest, in_step, largest)
+        larger = _larger(in_step, largest)
         with m.If(self.en & valid):
             m.d.sync += [
                 largest.eq(Mux(last, self._least, larger)),
@@ -79,3 +79,8 @@ class BlockExponent(wiring.Component):
             o.copy.eq(ending.reg("copied", pipe.delay("copy", self.copy, cycles))),
         ]
         return m
+
+
+def _larger(a: Value, b: Value) -> Value:
+    """A difference's sign comes straight from the carry chain, where `>` takes a LUT more."""
+    return Mux((a - b)[-1], b, a)

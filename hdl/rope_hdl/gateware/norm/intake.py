@@ -61,16 +61,18 @@ class Intake(wiring.Component):
         m = Module()
         i, o, weights, taking = self.i, self.o, self.weights, Pipeline(m, self.en)
 
-        has_weights = Signal()
+        has_weights = Signal()  # Whether their register is full, and stays so after this cycle.
+        accepting = Signal()  # A copy of `weights.ready`, which may be placed far away.
         waiting = Signal()
-        will_have = Mux(weights.ready, weights.valid, has_weights)
+        will_have = has_weights | weights.valid & accepting
         will_need = waiting | i.valid & i.tag.load_weights
         will_wait = Mux(self.tick, will_need & ~will_have, waiting)
         will_load = Mux(self.tick, will_need & will_have, o.load)
         will_be_ready = ~will_have | self.tick_next & will_load
         m.d.comb += self.en_next.eq(self.tick_next & ~will_wait)
         m.d.sync += [
-            has_weights.eq(will_have),
+            has_weights.eq(~will_be_ready),
+            accepting.eq(will_be_ready),
             waiting.eq(will_wait),
             o.load.eq(will_load),
             self.en.eq(self.en_next),

@@ -82,7 +82,8 @@ class ReciprocalRoot(wiring.Component):
             slope.a.eq(table.read_data[widths.root_bits :]),
             slope.b.eq(time.carry("residual", residual, self._addressed, read)),
         ]
-        begin = time.carry("begin", table.read_data[: widths.root_bits], read, ended - 1)
+        begin = pipe.reg("begin_held", table.read_data[: widths.root_bits])
+        begin = time.carry("begin", begin, read + 1, ended - 1)
         root = pipe.reg("root", (begin - slope.p[widths.residual_bits :])[: widths.root_bits])
 
         # This is the factor's exponent if the root's top bit is clear.
