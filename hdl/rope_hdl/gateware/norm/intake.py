@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value, unsigned
+from amaranth import Cat, Module, Signal, Value, unsigned
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -26,6 +26,7 @@ class Intake(wiring.Component):
     -------
     tick_next, tick, step : from the `Pacer`.
     i : the beats, each of which is taken when ``en`` is high.
+    zero : beside ``i``, whether its elements are to be zeros.
     en, en_next : the enable of the stages before this one, and its next value.
     data_en : a copy of ``en`` for their wide registers. It may also be high in the cycle after a
         reset, when the sequencer has no beat.
@@ -37,6 +38,7 @@ class Intake(wiring.Component):
     tick: Signal
     step: Signal
     i: Flow
+    zero: Signal
     en: Signal
     en_next: Signal
     data_en: Signal
@@ -50,6 +52,7 @@ class Intake(wiring.Component):
             "tick": In(1),
             "step": In(1),
             "i": In(beats),
+            "zero": In(1),
             "en": Out(1),
             "en_next": Out(1),
             "data_en": Out(1),
@@ -64,12 +67,20 @@ class Intake(wiring.Component):
         has_weights = Signal()  # Whether their register is full, and stays so after this cycle.
         accepting = Signal()  # A copy of `weights.ready`, which may be placed far away.
         waiting = Signal()
-        will_have = has_weights | weights.valid & accepting
-        will_need = waiting | i.valid & i.tag.load_weights
-        will_wait = Mux(self.tick, will_need & ~will_have, waiting)
-        will_load = Mux(self.tick, will_need & will_have, o.load)
-        will_be_ready = ~will_have | self.tick_next & will_load
-        m.d.comb += self.en_next.eq(self.tick_next & ~will_wait)
+
+        def lut(name: str, value: Value) -> Signal:
+            """Synthesis keeps this term, so that each handshake is only one more LUT."""
+            m.d.comb += (term := Signal(name=name, attrs={"keep": 1})).eq(value)
+            return term
+
+        will_have = lut("will_have", has_weights | weights.valid & accepting)
+        needs = lut("needs", self.tick & (waiting | i.valid & i.tag.load_weights))
+        waits_on, loads_on = waiting & ~self.tick, o.load & ~self.tick
+        will_wait, will_load = needs & ~will_have | waits_on, needs & will_have | loads_on
+        spent = self.tick_next & needs | lut("load_ends", self.tick_next & loads_on)
+        will_be_ready = ~will_have | spent
+        may_move = lut("may_move", self.tick_next & ~waits_on)
+        m.d.comb += self.en_next.eq(may_move & (will_have | ~needs))
         m.d.sync += [
             has_weights.eq(~will_be_ready),
             accepting.eq(will_be_ready),
@@ -93,7 +104,8 @@ class Intake(wiring.Component):
                 m.d.sync += held[: len(rest)].eq(rest)
             return held
 
-        elements = in_steps("beat", Cat(i.elements), self.data_en, self.step & ~waiting)
+        beat = Cat(i.elements) & ~self.zero.replicate(len(Cat(i.elements)))
+        elements = in_steps("beat", beat, self.data_en, self.step & ~waiting)
         m.d.comb += [
             o.valid.eq(taking.reg("occupied", i.valid, reset=True) & ~waiting),
             Cat(o.elements).eq(elements),

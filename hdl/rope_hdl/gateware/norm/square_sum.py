@@ -65,10 +65,12 @@ class SquareSum(wiring.Component):
         most = (4 << widths.sum_fraction_bits) - 1
         terms = [Term(0, self._term(m, step, n), 0, most) for n in range(len(self.numbers))]
 
-        so_far = Signal(widths.sum_bits)
+        so_far = Signal(widths.sum_bits, reset_less=True)
         following = (so_far + add_terms(m, pipe, terms, len(so_far)))[: len(so_far)]
-        adding, ending = step.at(self._added), vector.at(self._added)
-        with m.If(ending):
+        clearing = Signal(init=1)  # A reset raises it, and so reaches the sum through a register.
+        m.d.sync += clearing.eq(vector.at(self._added - 1))
+        adding = step.at(self._added)
+        with m.If(clearing):
             m.d.sync += so_far.eq(0)
         with m.Elif(adding):
             m.d.sync += so_far.eq(following)

@@ -94,11 +94,12 @@ class NormStage(wiring.Component):
         m.submodules.normaliser = normaliser = self._normaliser
         m.submodules.output_queue = queue = self._queue
 
-        wiring.connect(m, wiring.flipped(self.control), first.control)
         wiring.connect(m, wiring.flipped(self.weights), intake.weights)
         wiring.connect(m, first.o, intake.i)
         wiring.connect(m, intake.o, first_pass.i)
         wiring.connect(m, first_pass.o, normaliser.i)
+        # The intake zeroes a beat, since the input stage would do so by a slow, wide reset.
+        zero = Pipeline(m, intake.data_en).delay("zero", self.control.zero, 1 + self._fanout)
         sending = Pipeline(m).reg("sending", self.column_en_next)  # The queue's copy of the enable.
         late, control = Pipeline(m, sending), self.column_control
         m.d.comb += [
@@ -109,6 +110,9 @@ class NormStage(wiring.Component):
             self.en.eq(intake.en),
             self.en_next.eq(intake.en_next),
             first.en.eq(intake.data_en),
+            first.control.valid.eq(self.control.valid),
+            first.control.tag.eq(self.control.tag),
+            intake.zero.eq(zero),
             Cat(first.elements).eq(Cat(self.elements)),
             queue.write_tag.eq(intake.en & first.o.valid),
             queue.tag.eq(Cat(first.o.tag[name] for name in self._tag.members)),
