@@ -278,7 +278,7 @@ FAULTS = [Fault("rope_hdl", *fields) for fields in (
     ("norm-loads-the-other-set", "gateware/norm/weight_sets.py",
      'pipe.reg("write_key", self.key)', 'pipe.reg("write_key", ~self.key)', NORM_STAGE),
     ("norm-does-not-wait-for-weights", "gateware/norm/intake.py",
-     "will_need & ~will_have, waiting", "0, waiting", NORM_STAGE),
+     "has_weights | weights.valid & accepting", "has_weights | accepting", NORM_STAGE),
     ("block-exponent-of-the-last-vector-too", "gateware/norm/block_exponent.py",
      "largest.eq(Mux(last, self._least, larger))", "largest.eq(larger)", NORM_STAGE),
     ("bypass-is-weighted", "gateware/norm/weight_sets.py",
