@@ -19,7 +19,7 @@ _GATEWARE = digest([
 
 def core_key(config: CoreConfig) -> list[str]:
     """All that the core's Verilog depends on."""
-    return [_GATEWARE, *map(repr, (config, config.family, config.input_format))]
+    return [_GATEWARE, *map(repr, (config, config.family, config.conversion))]
 
 
 def core_file(config: CoreConfig) -> Path:
