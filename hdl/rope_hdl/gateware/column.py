@@ -78,7 +78,7 @@ class Column(wiring.Component):
         lane, self._stalls, self._fold = lanes[0].plan, timing.lanes_stall, streams.fold
         self._elastic_kind: Any = ElasticBuffer
         buffer_latency = (self._stalling_kind if self._stalls else ElasticBuffer).latency
-        if timing.deep_ring and not self._stalls:
+        if timing.long_lanes and not self._stalls:
             self._elastic_kind = partial(DeepElasticBuffer, lane.family)
             buffer_latency = DeepElasticBuffer.cycles(lane.family)
         self._input = InputStage(streams, slots.lanes, banks, timing.fanout_cycles)

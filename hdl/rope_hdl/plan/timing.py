@@ -40,18 +40,23 @@ class Timing:
     # Whether the core is so large that its reset needs a register on the way to most blocks. That
     # is so with many lanes, and with lanes that do more than multiply short integers.
     late_reset: bool
-    # How many such registers each column has. One of converting lanes covers much of the chip.
-    reset_copies: int
     # Whether the core is so wide that wires across the chip set its clock. The pairing's RAM then
     # does not address the row cache's directly, and the core gains by a floorplan.
     spans_chip: bool
     # Whether a stall stops the lanes. Otherwise they drain into a ring of RAM.
     lanes_stall: bool
-    # Whether that ring is in block RAM, because the lanes take so long to drain.
-    deep_ring: bool
+    # Whether the lanes convert, so that even one column covers much of the chip. Any such ring is
+    # then in block RAM, each of a column's blocks has its own late reset, and the position counter
+    # has its own copy of `s_axis_pos_tready`.
+    long_lanes: bool
     # Whether area comes first. The core then has no RAM block that a few LUTs can replace, no
     # longer a command queue than it needs, and no register for a word that a RAM still holds.
     compact: bool
+
+    @property
+    def reset_copies(self) -> int:
+        """Late resets for each column."""
+        return _BLOCKS_IN_A_COLUMN if self.long_lanes else 1
 
 
 def timing(config: CoreConfig, columns: int) -> Timing:
@@ -66,10 +71,9 @@ def timing(config: CoreConfig, columns: int) -> Timing:
         fanout_cycles=int(columns > 1 or config.input_beat_bits > _MOST_BITS_ZEROED_AT_ONCE),
         saturation_cycles=int(config.lanes > FLAGS_A_CYCLE),
         late_reset=config.lanes > _MOST_LANES_ON_ONE_RESET or not _has_plain_lanes(config),
-        reset_copies=1 if config.conversion.direct else _BLOCKS_IN_A_COLUMN,
         spans_chip=config.lanes > _MOST_LANES_IN_ONE_REGION,
         lanes_stall=config.family.dsp.can_stall or no_lane_dsps,
-        deep_ring=not config.conversion.direct,
+        long_lanes=not config.conversion.direct,
         compact=folded is not None,
     )
 

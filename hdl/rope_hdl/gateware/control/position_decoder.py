@@ -46,8 +46,9 @@ class PositionDecoder(wiring.Component):
     forget: Signal
     idle: Signal
 
-    def __init__(self, widths: Arithmetic, banks: int, counter_bits: int) -> None:
-        self._counter = PositionCounter(widths, self._stage_cycles, counter_bits)
+    def __init__(self, widths: Arithmetic, banks: int, timing: Timing) -> None:
+        self._counter = PositionCounter(widths, self._stage_cycles, timing.counter_bits)
+        self._far_port = timing.long_lanes
         self._checks = PositionChecks(widths, self._stage_cycles)
         super().__init__({
             "i": In(stream.Signature(position_layout(widths))),
@@ -114,9 +115,12 @@ class PipelinedDecoder(PositionDecoder):
             i.ready.eq(will_be_empty & ~self.hold),
             decided.eq(settled | decided & ~sending),
         ]
+        load = i.ready
+        if self._far_port:  # Having no reset, this copy is not merged with `ready`.
+            load = Pipeline(m).reg("loading", will_be_empty & ~self.hold)
         m.d.comb += [
             counter.beat.eq(i.p),
-            counter.load.eq(i.ready),
+            counter.load.eq(load),
             self.idle.eq(empty & ~i.ready & ~request),
         ]
         return m
@@ -148,4 +152,4 @@ class SingleCycleDecoder(PositionDecoder):
 
 def position_decoder(widths: Arithmetic, banks: int, timing: Timing) -> PositionDecoder:
     kind = SingleCycleDecoder if timing.position_cycles == 1 else PipelinedDecoder
-    return kind(widths, banks, timing.counter_bits)
+    return kind(widths, banks, timing)
