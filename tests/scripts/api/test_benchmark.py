@@ -24,6 +24,15 @@ from rope_hdl.gateware.cost import cost
         ("up5k-interleaved", 8, 16),
         ("up5k-4-lanes", 8, 12),
         ("hx8k", 0, 8),
+        *(
+            pytest.param(*budget, marks=pytest.mark.slow)
+            for budget in [
+                ("fp32", 18, 31),
+                ("int32-int8", 28, 20),
+                ("bf16-fp8", 28, 16),
+                ("qk-norm", 28, 30),
+            ]
+        ),
         pytest.param("16-lanes", 28, 19, marks=pytest.mark.slow),
         pytest.param("32-lanes", 133, 100, marks=pytest.mark.slow),
     ],

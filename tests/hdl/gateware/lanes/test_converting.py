@@ -11,8 +11,9 @@ INT8, E4M3, E5M2 = ({"out_data": name} for name in ("int8", "fp8-e4m3", "fp8-e5m
 STATIC, DYNAMIC = {"quantize": "static"}, {"quantize": "dynamic"}
 
 QUICK = [
+    # Its outputs are wide enough to show the scale's last bit.
+    {"data": "int32", "out_data": "int24", **STATIC, "gains": (1.0, 1.9), "multipliers": 3},
     {"data": "fp32", "lanes": 2, "rotary_dim": 6, "target": "ecp5"},
-    {"data": "int32", **INT8, **STATIC, "gains": (1.0, 1.9), "multipliers": 3},
     {"data": "fp16", **E4M3, **DYNAMIC, "lanes": 2, "user_bits": 3, "target": "ice40"},
     {"data": "bf16", **E5M2, **STATIC, "fold": 4, "dsps": 1},
 ]
