@@ -25,7 +25,7 @@ from rope_sim.studies.plots import STYLE
 DOCS = Path(__file__).parent.parent / "docs"
 OURS, OTHERS = {"color": "#0072b2", "marker": "o"}, {"color": "#d55e00", "marker": "s"}
 
-Row = dict[str, str]
+type Row = dict[str, str]
 
 
 class Point(NamedTuple):

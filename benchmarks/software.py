@@ -25,7 +25,7 @@ from rope_hdl.tools.cache import cache_dir
 from rope_sim import engines
 from rope_sim.model import Operands
 
-Row = tuple[str, ...]
+type Row = tuple[str, ...]
 
 SHAPES: dict[str, dict[str, Any]] = {
     "Llama 3.1": {"model": "llama-3.1-8b"},

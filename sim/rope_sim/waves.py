@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from vcd.gtkw import GTKWColor, GTKWSave
 
@@ -22,7 +22,6 @@ from rope_hdl.tools.verilog import core_blocks
 
 __all__ = ["probes", "write_save_file"]
 
-_Part = TypeVar("_Part")
 
 _TO_REAL = """function real _to_real(input [63:0] x, input integer exponent_bits, fraction_bits);
   integer field, bias;
@@ -112,7 +111,7 @@ def write_save_file(config: CoreConfig, path: Path, waveform: str, start: int, c
 def _stages(config: CoreConfig) -> list[_Stage]:
     top, blocks = config.name, list(core_blocks(config).walk())
 
-    def instances(kind: type[_Part]) -> list[tuple[_Part, Callable[[Any], str]]]:
+    def instances[Part](kind: type[Part]) -> list[tuple[Part, Callable[[Any], str]]]:
         """Each component of a kind, with a function that gives its ports' names in the Verilog."""
         return [
             (block.component, partial(block.reference, top))

@@ -26,7 +26,7 @@ def all_devices() -> Iterator[Device]:
         yield from import_module(f"{package}.devices").DEVICES
 
 
-def find_backend(target: str) -> "Backend":
+def find_backend(target: str) -> Backend:
     if target not in PACKAGES:
         raise RopeError(f"place and route is for {' and '.join(sorted(PACKAGES))}, not {target}")
     return import_module(f"{PACKAGES[target]}.backend").BACKEND

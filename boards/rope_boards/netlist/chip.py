@@ -8,7 +8,7 @@ from rope_boards.netlist.design import Cell, Design
 
 __all__ = ["Model", "RoutedChip"]
 
-Model = Callable[[Circuit, Cell], None]  # It adds a routed cell to the circuit.
+type Model = Callable[[Circuit, Cell], None]  # It adds a routed cell to the circuit.
 
 
 class RoutedChip(ABC):

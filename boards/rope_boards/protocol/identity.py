@@ -114,7 +114,7 @@ class Identity:
             _, *values = _VERSIONS[packed[0]].unpack(packed)
             named = {field.name: value for field, value in zip(fields(cls), values, strict=False)}
             named |= {name: _ENUMS[name][named[name]] for name in named.keys() & _ENUMS}
-        except (LookupError, struct.error):
+        except LookupError, struct.error:
             raise RopeError(
                 "the board's bitstream comes from another version of rope-fpga: "
                 "build it again with this one"

@@ -127,7 +127,7 @@ class _Exponents(NamedTuple):
     scale: int
 
     @classmethod
-    def of(cls, config: CoreConfig) -> "_Exponents":
+    def of(cls, config: CoreConfig) -> _Exponents:
         most = min(_top_exponent(config.input_format), 30)
         filling = min(_top_exponent(config.output_format), 14) + config.out_shift
         scaled = config.quantize is not Quantize.NONE

@@ -4,9 +4,9 @@ import math
 from fractions import Fraction
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rope_hdl.arithmetic.widths import Arithmetic
+from rope_hdl.arrays import Floats, Ints
 from rope_hdl.formats import Coefficients
 from rope_hdl.spec.rope import Profile
 
@@ -19,8 +19,6 @@ __all__ = [
     "table_gain",
 ]
 
-Ints = NDArray[np.int64]
-Floats = NDArray[np.float64]
 
 _TAU = Fraction("6.2831853071795864769252867665590057683943")
 

@@ -23,7 +23,7 @@ class _Ports(NamedTuple):
 
 
 class _Child(NamedTuple):
-    block: "Block"
+    block: Block
     nodes: dict[int, int]  # For each node of its own that drives a port, the parent's node.
 
 
@@ -34,7 +34,7 @@ class Block:
     """
 
     def __init__(
-        self, component: wiring.Component, family: Family, block_of: Callable[[Any], "Block"]
+        self, component: wiring.Component, family: Family, block_of: Callable[[Any], Block]
     ) -> None:
         self._family, self._block_of = family, block_of
         self._gates = Gates(family.logic.lut_inputs)

@@ -12,8 +12,8 @@ from rope_hdl.estimate.gates import HIGH, LOW, Gates, Kind
 
 __all__ = ["Lowering"]
 
-Bits = list[int]
-Conditions = tuple[tuple[Switch, int], ...]  # Each enclosing switch, with the number of its case.
+type Bits = list[int]
+type Conditions = tuple[tuple[Switch, int], ...]  # Each enclosing switch, and its case's number.
 
 
 class _Driver(NamedTuple):
@@ -169,9 +169,9 @@ class Lowering:
         match operator:
             case "&" | "|" | "^":
                 gate = {"&": gates.both, "|": gates.either, "^": gates.differ}[operator]
-                return list(map(gate, x, y))
+                return list(map(gate, x, y, strict=True))
             case "==" | "!=":
-                return [gates.any(map(gates.differ, x, y)) ^ (operator == "==")]
+                return [gates.any(map(gates.differ, x, y, strict=True)) ^ (operator == "==")]
             case "+":
                 return gates.add(x, y, LOW)
             case "-":

@@ -153,6 +153,6 @@ class Family:
         """The Verilog files that a simulator needs beside a core."""
         return [model.path for model in (*self.block_models, *self.logic_models)]
 
-    def runs_on(self, chip: "Family") -> bool:
+    def runs_on(self, chip: Family) -> bool:
         """Whether a core for this family can be built for a chip of the family ``chip``."""
         return self == chip or not self.instantiated_cells

@@ -3,7 +3,7 @@
 from collections import ChainMap
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate
 
 from rope_hdl.errors import RopeError
 from rope_hdl.formats.coefficients import Coefficients
@@ -24,8 +24,6 @@ __all__ = [
     "find_format",
 ]
 
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
 
 FORMATS: dict[str, Format] = {
     each.name: each for each in (*map(IntegerFormat.of, (16, 8, 24, 32)), BF16, FP16, FP32)
@@ -41,12 +39,12 @@ def find_format(name: str, option: str = "data", among: Mapping[str, Format] = F
     return among[name]
 
 
-def by_kind(
+def by_kind[**Arguments, Result](
     fmt: Format,
     *,
-    integer: Callable[Concatenate[IntegerFormat, _Arguments], _Result],
-    floating: Callable[Concatenate[FloatFormat, _Arguments], _Result],
-) -> Callable[_Arguments, _Result]:
+    integer: Callable[Concatenate[IntegerFormat, Arguments], Result],
+    floating: Callable[Concatenate[FloatFormat, Arguments], Result],
+) -> Callable[Arguments, Result]:
     """The function for this kind of format, with the format filled in as its first argument.
 
     Software that treats the kinds differently chooses here. A further kind would be a further

@@ -73,7 +73,7 @@ class Format(ABC):
         """The powers of two at which a finite value's leading one can be."""
 
     @abstractmethod
-    def rotates_directly(self, output: "Format", widest: int) -> bool:
+    def rotates_directly(self, output: Format, widest: int) -> bool:
         """Whether a rotator with operands of ``widest`` bits can round straight to ``output``."""
 
     @property
@@ -92,7 +92,7 @@ class Format(ABC):
         """The bits of the values at which arithmetic most often goes wrong."""
 
     @abstractmethod
-    def resized(self, bits: int) -> "Format":
+    def resized(self, bits: int) -> Format:
         """This format of outputs at ``--out-bits``, or else a `RopeError`."""
 
     @abstractmethod

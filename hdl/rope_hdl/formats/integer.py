@@ -25,7 +25,7 @@ class IntegerFormat(Format):
     width: int
 
     @classmethod
-    def of(cls, width: int) -> "IntegerFormat":
+    def of(cls, width: int) -> IntegerFormat:
         return cls(name=f"int{width}", width=width)
 
     @property

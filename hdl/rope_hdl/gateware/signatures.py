@@ -6,7 +6,7 @@ only after it has seen that there is room.
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 from amaranth import Format, Shape, Value, signed, unsigned
 from amaranth.lib import data, stream, wiring
@@ -36,12 +36,12 @@ __all__ = [
 ]
 
 # Amaranth makes an interface's attributes at run time, so these names are for the reader alone.
-Stream: TypeAlias = Any
-Flow: TypeAlias = Any
-Push: TypeAlias = Any
-Bundle: TypeAlias = Any  # Wires with no handshake.
-Settings: TypeAlias = Mapping[str, int]  # See `Conversion.settings`.
-_Layout: TypeAlias = Any  # A `data.StructLayout`, which type checkers do not take for a shape.
+type Stream = Any
+type Flow = Any
+type Push = Any
+type Bundle = Any  # Wires with no handshake.
+type Settings = Mapping[str, int]  # See `Conversion.settings`.
+type _Layout = Any  # A `data.StructLayout`, which type checkers do not take for a shape.
 
 
 class _Array(data.ArrayLayout):

@@ -31,7 +31,7 @@ class Layouts(NamedTuple):
     output: Any
 
     @classmethod
-    def of(cls, config: CoreConfig) -> "Layouts":
+    def of(cls, config: CoreConfig) -> Layouts:
         beats = (
             beat_layout(config.input_format.bits, config.lanes, config.user_bits),
             beat_layout(config.output_format.bits, config.lanes, config.output_user_bits),

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+
+from rope_hdl.arrays import Ints
 
 __all__ = ["Routes", "gather_routes", "scatter_routes"]
-
-Ints = NDArray[np.int64]
 
 
 @dataclass(frozen=True)

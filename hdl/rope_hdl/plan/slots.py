@@ -9,13 +9,12 @@ sine is negated instead: the same sums, and one rank of multiplexers fewer on ea
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from rope_hdl.arrays import Ints
 from rope_hdl.spec.rope import RopeSpec
 
 __all__ = ["Slots", "slots"]
 
-Ints = NDArray[np.int64]
 
 _COLUMN_LANES = (4, 3, 2)  # One set of control signals serves four lanes at full speed.
 
@@ -31,7 +30,7 @@ class Slots:
     def lanes(self) -> int:
         return self.pair.shape[1]
 
-    def columns(self) -> list["Slots"]:
+    def columns(self) -> list[Slots]:
         """Groups of a few lanes that each shuffle their own elements alike, or else all lanes.
 
         Each group's elements are numbered as if it were a narrow core of its own.

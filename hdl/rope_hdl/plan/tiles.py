@@ -25,10 +25,10 @@ class ProductSize:
         return min(self.a + self.b, self.kept or self.a + self.b)
 
     @property
-    def whole(self) -> "Tile":
+    def whole(self) -> Tile:
         return self.tile(range(self.a), range(self.b))
 
-    def tile(self, a: range, b: range) -> "Tile":
+    def tile(self, a: range, b: range) -> Tile:
         """The product of these bits, less those that cannot reach a bit that is wanted."""
         bits = max(self.bits - a.start - b.start, 0)
         return Tile(a[:bits], b[:bits], min(bits, len(a) + len(b)))

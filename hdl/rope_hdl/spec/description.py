@@ -39,7 +39,7 @@ class ParameterSet:
     axes: Axes = field(default_factory=Axes)
     layers: tuple[int, ...] = ()  # May be left out where there is only one kind.
 
-    def with_parameters(self, given: Mapping[str, Any]) -> tuple["ParameterSet", list[str]]:
+    def with_parameters(self, given: Mapping[str, Any]) -> tuple[ParameterSet, list[str]]:
         """This set under transformers' ``rope_parameters``, and the keys that had no use."""
         rest = {key: value for key, value in given.items() if value is not None}
         base = rest.pop("rope_theta", self.base)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,10 +19,8 @@ from rope_hdl.spec.values import finite, listed, positive, whole
 
 __all__ = ["ModelOptions"]
 
-Choice = TypeVar("Choice", bound=StrEnum)
 
-
-def _choice(name: str, choices: type[Choice], value: str) -> Choice:
+def _choice[Choice: StrEnum](name: str, choices: type[Choice], value: str) -> Choice:
     if value not in list(choices):
         raise RopeError(f"unknown {name} {value!r}; choose from {', '.join(choices)}")
     return choices(value)

@@ -14,7 +14,7 @@ from rope_hdl.spec.values import finite, listed, positive, whole
 __all__ = ["ORIGINAL", "RULES", "Scaling", "Table", "mscale", "scaling_name", "scaling_type"]
 
 ORIGINAL = "original_max_position_embeddings"
-Parameters = Mapping[str, Any]
+type Parameters = Mapping[str, Any]
 
 
 class Table(NamedTuple):
@@ -184,7 +184,7 @@ class Scaling:
     parameters: Parameters = field(default_factory=dict, hash=False)
 
     @classmethod
-    def read(cls, given: Parameters, max_positions: int | None) -> tuple["Scaling", list[str]]:
+    def read(cls, given: Parameters, max_positions: int | None) -> tuple[Scaling, list[str]]:
         """A scaling from transformers' spelling, and the keys that it has no use for.
 
         ``max_positions`` is the model's stated length, which stands in for missing keys.

@@ -81,7 +81,7 @@ def _is_intact(folder: Path) -> bool:
             trusted = large and now.st_mtime_ns == modified
             if now.st_size != size or not (trusted or _checksum(folder / name) == checksum):
                 return False
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
     return True
 

@@ -48,7 +48,7 @@ class Block:
     fragment: Fragment
     component: Any
     ports: list[Port] = field(default_factory=list)
-    parts: dict[str, "Block | Fragment"] = field(default_factory=dict)
+    parts: dict[str, Block | Fragment] = field(default_factory=dict)
     copies: list[tuple[Signal, Signal]] = field(default_factory=list)
     registers: list[Signal] = field(default_factory=list)
 
@@ -59,7 +59,7 @@ class Block:
         paragraph = " ".join(inspect.cleandoc(text).split("\n\n")[0].split())
         return re.split(r"(?<=\.) ", paragraph)[0].replace("`", "").rstrip(":")
 
-    def walk(self) -> Iterator["Block"]:
+    def walk(self) -> Iterator[Block]:
         """This block and every block inside it, parents first."""
         yield self
         for part in self.parts.values():

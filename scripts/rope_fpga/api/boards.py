@@ -122,7 +122,7 @@ def _fitting(core: Core, board: Board, options: dict[str, Any]) -> Iterator[Core
         yield core.with_options(**{name: getattr(config, name) for name in CHOSEN})
 
 
-def _build(core: Core, request: "Request", out: Path, progress: Callable[[str], None]) -> Build:
+def _build(core: Core, request: Request, out: Path, progress: Callable[[str], None]) -> Build:
     from rope_boards.building.bitstream import bitstream_files, make_bitstream
 
     files = [out / name for name in bitstream_files(request.board)]
@@ -240,7 +240,7 @@ def connect(port: str | Path, *, baud: int = DEFAULT_BAUD, timeout: float = 1.0)
     return Connection(str(port), whole("--baud", baud, SLOWEST_BAUD), positive("timeout", timeout))
 
 
-def emulate(core: CoreLike, board: str = DEFAULT_BOARD, **options: Any) -> "Emulator":
+def emulate(core: CoreLike, board: str = DEFAULT_BOARD, **options: Any) -> Emulator:
     """Start an emulated board with the core that `build` would give it.
 
     Its ``port`` is for `connect`. Close it, or use it in a ``with`` block. It needs a C++ compiler.

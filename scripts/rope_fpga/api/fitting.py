@@ -20,7 +20,7 @@ from rope_hdl.spec.values import positive, whole
 
 __all__ = ["fit"]
 
-Facts = dict[str, Any]
+type Facts = dict[str, Any]
 
 _SEARCHED = ("lanes", "fold", "multipliers", "dsps", "heads")
 _SAME_LUTS = 1.03  # A core that saves less than this has no advantage.
@@ -118,7 +118,7 @@ def _front(cores: list[Facts]) -> list[Facts]:
     kept: list[Facts] = []
     for core in sorted(cores, key=costs):
         bounds = (*costs(core)[:-1], core["luts"] * _SAME_LUTS)
-        if not any(all(map(operator.le, costs(other), bounds)) for other in kept):
+        if not any(all(map(operator.le, costs(other), bounds, strict=True)) for other in kept):
             kept.append(core)
     return sorted(kept, key=lambda core: (-costs(core)[0], costs(core)))
 

@@ -45,7 +45,7 @@ class _Layer:
     def config(self) -> CoreConfig:
         return self.core.config
 
-    def rotate(self, request: "Request") -> "Answer":
+    def rotate(self, request: Request) -> Answer:
         from rope_sim.studies.llm.layer import Answer
 
         x, positions, _, cos, sin, weight, scale = request
@@ -77,7 +77,7 @@ class _Layer:
                     stacklevel=1,
                 )
 
-    def _core_for(self, request: "Request") -> Core:
+    def _core_for(self, request: Request) -> Core:
         """The core, with the context and the frequencies that the request's positions need."""
         if request.positions is None:
             return self.core
@@ -141,7 +141,7 @@ def _check_calibration(config: CoreConfig, calibration: Any) -> None:
 @contextmanager
 def patch(
     model: Any, *, engine: str = ENGINE, calibration: Any = None, **options: Any
-) -> Iterator["Patch"]:
+) -> Iterator[Patch]:
     """Within the block, every RoPE call of a transformers model's text layers goes through a core.
 
     The core is read from ``model.config``, with the ``options`` of `core`. What is yielded counts

@@ -56,7 +56,7 @@ def bench_vectors(config: CoreConfig) -> tuple[list[Scene], list[Words]]:
     positions = [to_ints(wire_bytes(each.positions)) for each in traffics]
     inputs = [_beat_words(config, each.data, config.input_format.stride) for each in traffics]
     outputs = [_beat_words(config, each.data, config.output_format.stride) for each in answers]
-    return list(map(Scene, titles, statuses)), [
+    return list(map(Scene, titles, statuses, strict=True)), [
         joined("positions", config.position_beat.bits, positions),
         joined("inputs", config.input_beat_bits + 1 + config.user_bits, inputs),
         joined("outputs", config.output_beat_bits + 1 + config.output_user_bits, outputs),

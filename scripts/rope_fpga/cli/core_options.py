@@ -17,7 +17,7 @@ from rope_hdl.errors import RopeError
 
 __all__ = ["JsonFlag", "with_core", "with_options"]
 
-Command = Callable[..., None]
+type Command = Callable[..., None]
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
 

@@ -14,8 +14,8 @@ from rope_sim.model.bound import error_bound, error_scale, error_unit, safe_inpu
 
 __all__ = ["accuracy_rows", "bound_statement", "bound_text", "range_text"]
 
-Facts = dict[str, Any]
-Rows = list[tuple[str, str]]
+type Facts = dict[str, Any]
+type Rows = list[tuple[str, str]]
 
 _UNIT_ANGLES = Operands(cos=np.ones(1), sin=np.zeros(1))  # As large as any with no gain.
 

@@ -38,7 +38,7 @@ class Core:
     model: RopeModel = field(repr=False, compare=False)
     config: CoreConfig = field(repr=False)
 
-    def with_options(self, **options: Any) -> "Core":
+    def with_options(self, **options: Any) -> Core:
         """This core with some options changed. ``None`` puts one back to its default."""
         given = _chosen({**self.given, **options})
         same_angles = _angles_given(given) == _angles_given(self.given)
@@ -46,7 +46,7 @@ class Core:
             return replace(self, given=given, config=_config(self.model, given))
         return core(self.source, **{**self.given, **options})
 
-    def for_family(self, family: Family, chip: str) -> "Core":
+    def for_family(self, family: Family, chip: str) -> Core:
         """This core for a board or a device named ``chip``, which is of ``family``."""
         if "target" not in self.given:
             return self.with_options(target=family.name)
@@ -58,7 +58,7 @@ class Core:
         return self
 
 
-CoreLike = Core | str | Path
+type CoreLike = Core | str | Path
 
 
 def core(model: str | Path | None = None, **options: Any) -> Core:

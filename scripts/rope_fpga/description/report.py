@@ -12,7 +12,7 @@ from rope_hdl.spec import NormKind
 
 __all__ = ["Section", "bound_text", "preset_table", "sections"]
 
-Facts = dict[str, Any]
+type Facts = dict[str, Any]
 
 _SCALES = {
     Quantize.STATIC: "static: outputs are multiplied by the FP32 scale in their position beat",

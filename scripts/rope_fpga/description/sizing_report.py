@@ -7,7 +7,7 @@ from rope_hdl.families import find_family
 
 __all__ = ["assumptions", "core_table", "device_section", "rate_text", "shortage", "verdict"]
 
-Facts = dict[str, Any]
+type Facts = dict[str, Any]
 
 
 def device_section(facts: Facts) -> Section:

@@ -5,14 +5,13 @@ A conversion checks the whole tensor before any of it is rotated, and then works
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rope_fpga.description.cores import suggested_out_shift
 from rope_fpga.tensors.results import Result
 from rope_fpga.tensors.scanning import first_bad, peak
+from rope_hdl.arrays import Array
 from rope_hdl.config import CoreConfig, Quantize
 from rope_hdl.errors import RopeError
 from rope_hdl.formats import FloatFormat, Format, IntegerFormat, by_kind
@@ -21,8 +20,7 @@ from rope_sim.model.bound import safe_input
 
 __all__ = ["Conversion", "Rotate", "Rounded", "coarse_below", "interpret_bits"]
 
-Array = NDArray[Any]
-Rotate = Callable[[Array], Result]
+type Rotate = Callable[[Array], Result]
 
 _ENOUGH_STEPS = 256
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from rope_fpga.description.cores import Core
 from rope_fpga.tensors.conversion import Conversion, Rounded, interpret_bits
@@ -15,6 +15,7 @@ from rope_fpga.tensors.results import Result, ScaledResult, named_tensors
 from rope_fpga.tensors.scaling import scaled
 from rope_fpga.tensors.scanning import BLOCK
 from rope_fpga.tensors.shapes import as_array, by_token, check_order, pieces, positions_by_axis
+from rope_hdl.arrays import Array
 from rope_hdl.config import Angles, CoreConfig, Quantize
 from rope_hdl.errors import RopeError
 from rope_hdl.formats import by_kind
@@ -25,8 +26,7 @@ from rope_sim.model.accuracy import ideal
 
 __all__ = ["Backend", "Job", "Progress", "TensorOptions"]
 
-Array = NDArray[Any]
-Progress = Callable[[int, int], None]
+type Progress = Callable[[int, int], None]
 
 # Elements that are converted at a time. They need little memory, yet keep several threads busy.
 _PIECE = 1 << 23

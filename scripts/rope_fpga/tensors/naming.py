@@ -5,16 +5,15 @@ import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from rope_hdl.arrays import Array
 from rope_hdl.errors import RopeError
 
 __all__ = ["Contents", "Header", "Positions"]
 
-Array = NDArray[Any]
 
 # The usual names of positions, in two ranks. transformers passes both `position_ids` and
 # `cache_position`, which differ where a batch is padded, and turns by the first.
@@ -45,7 +44,7 @@ class Contents:
     read: Callable[[str], Array]
     set_aside: Collection[str] = ()
 
-    def without(self, names: Collection[str]) -> "Contents":
+    def without(self, names: Collection[str]) -> Contents:
         """The same file, but for some tensors that are known to be something else."""
         aside = [name for name in self.names if name in names]
         return replace(self, names=[n for n in self.names if n not in aside], set_aside=aside)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from rope_fpga.description.cores import Core
 from rope_fpga.tensors.shapes import as_array, rows_by_token
+from rope_hdl.arrays import Array
 from rope_hdl.config import Angles, CoreConfig, Quantize
 from rope_hdl.errors import RopeError
 from rope_sim.model import Operands
@@ -17,7 +18,6 @@ from rope_sim.traffic.side_rows import Side, checked_floats, given_rows
 
 __all__ = ["SIDE_TENSORS", "operands_for", "side_rows", "side_tensors", "static_scale", "unwanted"]
 
-Array = NDArray[Any]
 
 SIDE_TENSORS = ("cos", "sin", "weight")
 

@@ -22,7 +22,7 @@ class ScaledResult(NamedTuple):
 
 # An array, or a `ScaledResult`. The core decides which, and so `Any` stands for the second: a type
 # checker then lets the caller of a plain core use its array.
-Result = NDArray[Any] | Any
+type Result = NDArray[Any] | Any
 
 
 def named_tensors(result: Result) -> dict[str, NDArray[Any]]:

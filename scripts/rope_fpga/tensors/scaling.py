@@ -9,12 +9,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rope_fpga.tensors.conversion import Conversion, Rotate, coarse_below
 from rope_fpga.tensors.results import Result, ScaledResult
 from rope_fpga.tensors.scanning import BLOCK, first_bad, peak
 from rope_fpga.tensors.shapes import pieces
+from rope_hdl.arrays import Array
 from rope_hdl.config import LEAST_EPS, MOST_EPS, CoreConfig, Quantize
 from rope_hdl.errors import RopeError
 from rope_hdl.formats import FORMATS, FloatFormat
@@ -24,7 +24,6 @@ from rope_sim.traffic.position_beats import SCALE_LIMITS
 
 __all__ = ["scaled"]
 
-Array = NDArray[Any]
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 _GAIN_MARGIN = 1.02  # Covers the rounding of the coarsest format of cos and sin.

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+
+from rope_hdl.arrays import Array
 
 __all__ = ["BLOCK", "first_bad", "peak"]
 
-Array = NDArray[Any]
 
 BLOCK = 1 << 16  # Elements whose temporaries stay in the processor's cache.
 

@@ -5,16 +5,14 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rope_fpga.tensors.size_limit import check_size
+from rope_hdl.arrays import Array
 from rope_hdl.errors import RopeError
 from rope_hdl.formats import FORMATS
 from rope_hdl.spec import RopeSpec
 
 __all__ = ["as_array", "by_token", "check_order", "pieces", "positions_by_axis", "rows_by_token"]
-
-Array = NDArray[Any]
 
 
 def as_array(name: str, values: Any) -> Array:

@@ -12,7 +12,6 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 from numpy.lib import format as npy
-from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
@@ -20,12 +19,12 @@ from rope_fpga.outputs import atomic_file
 from rope_fpga.tensors.naming import Contents, Header, Positions
 from rope_fpga.tensors.results import Result, ScaledResult, named_tensors
 from rope_fpga.tensors.size_limit import check_size
+from rope_hdl.arrays import Array
 from rope_hdl.errors import RopeError
 from rope_hdl.formats import BF16
 
 __all__ = ["read_input", "read_positions", "read_tensors", "tensor_writer", "write_tensor"]
 
-Array = NDArray[Any]
 
 _SUFFIXES = (".npz", ".npy", ".safetensors")
 _SAFETENSORS_TYPES = {"F64", "F32", "F16", "BF16"} | {

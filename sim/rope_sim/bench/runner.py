@@ -7,7 +7,7 @@ import sys
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import Any
 
 from cocotb_tools import config as cocotb_config
 from find_libpython import find_libpython
@@ -18,7 +18,6 @@ from rope_sim.simulators import icarus
 
 __all__ = ["JOB", "PROGRESS", "RESULT", "run_bench"]
 
-Result = TypeVar("Result")
 
 # This process and the simulator's exchange two files. Lines of progress start with the third word.
 JOB, RESULT, PROGRESS = "job.pickle", "result.pickle", "rope-progress"
@@ -31,7 +30,7 @@ endmodule
 """
 
 
-def run_bench(
+def run_bench[Result](
     bench: Callable[..., Awaitable[Result]],
     sources: Sequence[Path],
     top: str,

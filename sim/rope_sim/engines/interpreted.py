@@ -31,7 +31,7 @@ __all__ = ["InterpretedCore", "interpreted"]
 @contextmanager
 def interpreted(
     config: CoreConfig, sources: Sequence[Path] | None = None
-) -> Iterator["InterpretedCore"]:
+) -> Iterator[InterpretedCore]:
     """The emitted Verilog; or ``sources``, which hold the core in another form and its cells."""
     sources = sources or [core_file(config), *config.family.cell_models]
     with TemporaryDirectory() as folder:

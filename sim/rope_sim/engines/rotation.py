@@ -19,8 +19,8 @@ from rope_sim.traffic import Response, Traffic
 
 __all__ = ["Progress", "rotate"]
 
-Progress = Callable[[int, int], object]  # Takes the pairs done, and their total.
-_Rotate = Callable[[NDArray[Any], NDArray[np.int64], Operands], Rotated]
+type Progress = Callable[[int, int], object]  # Takes the pairs done, and their total.
+type _Rotate = Callable[[NDArray[Any], NDArray[np.int64], Operands], Rotated]
 
 
 def rotate(

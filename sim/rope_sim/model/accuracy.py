@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rope_hdl.arithmetic.conversion import Quantize
+from rope_hdl.arrays import Floats
 from rope_hdl.config import Angles, CoreConfig
 from rope_hdl.errors import RopeError
 from rope_sim.model import reference
@@ -13,8 +14,6 @@ from rope_sim.model.bound import EPSILON, error_bound
 from rope_sim.model.operands import NO_OPERANDS, Operands
 
 __all__ = ["errors", "ideal", "tolerances"]
-
-Floats = NDArray[np.float64]
 
 
 @np.errstate(invalid="ignore")  # An infinity makes its pair NaN.

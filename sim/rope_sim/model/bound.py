@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from rope_hdl.arithmetic import Arithmetic
 from rope_hdl.arithmetic.conversion import VECTOR_EXPONENTS
+from rope_hdl.arrays import Ints
 from rope_hdl.config import Angles, CoreConfig, Quantize
 from rope_hdl.formats import FP32, FloatFormat, IntegerFormat, by_kind
 from rope_hdl.spec.rope import Profile
@@ -26,7 +27,6 @@ from rope_sim.model.operands import NO_OPERANDS, Operands
 
 __all__ = ["EPSILON", "coefficient_error", "error_bound", "error_scale", "error_unit", "safe_input"]
 
-Ints = NDArray[np.int64]
 
 EPSILON = 2.0**-14  # Of a pair's length: the unit of error in a core that is not direct.
 

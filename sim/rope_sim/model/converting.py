@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rope_hdl.arithmetic.conversion import SCALE_GUARD_BITS
+from rope_hdl.arrays import Floats
 from rope_hdl.config import CoreConfig
-from rope_sim.model.rounding import Floats, binade
+from rope_sim.model.rounding import binade
 
 __all__ = ["copied", "jammed", "rotated"]
 

@@ -1,9 +1,9 @@
 """From positions to the integer cos and sin that the multipliers see."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rope_hdl.arithmetic import Arithmetic, tables
+from rope_hdl.arrays import Ints
 from rope_hdl.config import Angles, CoreConfig
 from rope_hdl.formats import Coefficients
 from rope_hdl.spec.rope import Profile
@@ -11,8 +11,6 @@ from rope_sim.model.given import given_words, of_words
 from rope_sim.model.operands import NO_OPERANDS, Operands
 
 __all__ = ["coefficients", "of_phase"]
-
-Ints = NDArray[np.int64]
 
 
 def coefficients(

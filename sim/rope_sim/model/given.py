@@ -3,9 +3,10 @@
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from rope_hdl.arithmetic import Arithmetic
+from rope_hdl.arrays import Ints
 from rope_hdl.config import CoreConfig
 from rope_hdl.errors import RopeError
 from rope_hdl.interface.side_streams import ANGLE_BITS, ANGLE_FRACTION_BITS
@@ -13,7 +14,6 @@ from rope_sim.model.operands import Operands
 
 __all__ = ["angle_words", "given_error", "given_words", "of_words"]
 
-Ints = NDArray[np.int64]
 
 _ONE = 1 << ANGLE_FRACTION_BITS
 _LARGEST_WORD = (1 << (ANGLE_BITS - 1)) - 1

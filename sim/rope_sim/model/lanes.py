@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rope_hdl.arithmetic import Arithmetic
+from rope_hdl.arrays import Ints
 from rope_hdl.config import CoreConfig
 from rope_hdl.formats import FloatFormat, IntegerFormat, by_kind
 
 __all__ = ["rotate_pairs"]
 
-Ints = NDArray[np.int64]
-Outputs = tuple[NDArray[Any], NDArray[Any], int]
+type Outputs = tuple[NDArray[Any], NDArray[Any], int]
 
 
 def rotate_pairs(

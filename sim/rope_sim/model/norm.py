@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rope_hdl.arithmetic.norm import NormArithmetic
+from rope_hdl.arrays import Floats
 from rope_hdl.config import CoreConfig
-from rope_sim.model.rounding import Floats
 
 __all__ = ["normalised", "relative_error"]
 

@@ -17,7 +17,7 @@ class Operands(NamedTuple):
     # [head_dim], for `--qk-norm`: what multiplies each element, so `1 + w` in a Gemma. None is 1.
     weight: NDArray[np.float32] | None = None
 
-    def of_tokens(self, tokens: Any) -> "Operands":
+    def of_tokens(self, tokens: Any) -> Operands:
         """Those of the tokens that this index or slice selects."""
         if self.cos is None or self.sin is None:
             return self

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rope_hdl.arithmetic.conversion import VECTOR_EXPONENTS, Quantize
+from rope_hdl.arrays import Floats
 from rope_hdl.config import CoreConfig
 from rope_hdl.formats import FP32, FloatFormat, Format, IntegerFormat, by_kind
 from rope_sim.model.operands import Rotated
 
-__all__ = ["Floats", "binade", "rounded"]
+__all__ = ["binade", "rounded"]
 
-Floats = NDArray[np.float64]
 
 _FRACTION_BITS, _BIAS = 52, 1023  # Of a float64.
 _EXPONENT_FIELD = 0x7FF << _FRACTION_BITS

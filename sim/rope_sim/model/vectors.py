@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rope_hdl.arithmetic.conversion import Quantize
+from rope_hdl.arrays import Ints
 from rope_hdl.config import CoreConfig
 from rope_hdl.spec.rope import RopeSpec
 from rope_sim.model import converting
@@ -17,7 +18,6 @@ from rope_sim.model.rounding import rounded
 
 __all__ = ["copy", "rotate"]
 
-Ints = NDArray[np.int64]
 
 _PIECE = 1 << 17  # Elements rotated at a time. With fewer, threads mostly wait for the GIL.
 _COEFFICIENTS = 1 << 16  # Coefficients computed at a time.

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rope_hdl.arrays import Floats
 from rope_hdl.config import Angles, CoreConfig, Quantize
 from rope_hdl.formats import FORMATS
 from rope_hdl.gateware.cost import cost
@@ -18,7 +19,6 @@ from rope_sim.traffic.stimulus import safe_elements, safe_operands
 
 __all__ = ["Octave", "Row", "Stimulus", "measure_core", "measure_float_angle", "stimulus"]
 
-Floats = NDArray[np.float64]
 
 _PER_OCTAVE = 8
 _MOST_SCORED = 1024  # Tokens whose scores are taken, each against each.

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rope_hdl.arithmetic.conversion import VECTOR_EXPONENTS
+from rope_hdl.arrays import Ints
 from rope_hdl.config import CoreConfig
 from rope_hdl.errors import RopeError
 from rope_sim import model
@@ -16,8 +16,6 @@ from rope_sim.traffic.tokens import Tokens, tokens_of
 from rope_sim.traffic.wire import wire_bytes
 
 __all__ = ["beat_for_each_vector", "difference", "expected", "output_beats", "timeout_cycles"]
-
-Ints = NDArray[np.int64]
 
 
 def expected(config: CoreConfig, traffic: Traffic) -> Response:

@@ -71,7 +71,7 @@ def position_records(config: CoreConfig, words: Iterable[int]) -> NDArray[np.voi
     dtype = position_dtype(config)
     try:
         return from_ints(map(operator.index, words), 8 * dtype.itemsize).ravel().view(dtype)
-    except (OverflowError, TypeError):
+    except OverflowError, TypeError:
         raise RopeError(
             f"this core's position beats are unsigned numbers of {8 * dtype.itemsize} bits: give a "
             "list of them, each made by position_beat"

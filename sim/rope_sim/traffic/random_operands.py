@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rope_hdl.arrays import Floats
 from rope_hdl.config import Angles, CoreConfig, Quantize
 from rope_hdl.formats import by_kind
 from rope_hdl.interface.side_streams import ANGLES, WEIGHTS
@@ -17,7 +18,6 @@ from rope_sim.traffic.tokens import covered_vectors, tokens_of
 __all__ = ["BAD_SCALES", "Mixed", "any_angles", "any_weights", "mixed_operands", "safe_operands"]
 
 Rng = np.random.Generator
-Floats = NDArray[np.float64]
 
 _SINGLE = np.finfo(np.float32)
 _LEAST, _TOO_LARGE = np.array(SCALE_LIMITS, np.float32)

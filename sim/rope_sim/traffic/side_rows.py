@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rope_hdl.arrays import Ints
 from rope_hdl.config import Angles, CoreConfig
 from rope_hdl.errors import RopeError
 from rope_hdl.interface.side_streams import ANGLE_FRACTION_BITS, ANGLES, WEIGHTS, SideStream
@@ -26,8 +27,7 @@ __all__ = [
     "weight_rows",
 ]
 
-Side = Mapping[str, Rows]  # Each side stream's rows, by its name.
-Ints = NDArray[np.int64]
+type Side = Mapping[str, Rows]  # Each side stream's rows, by its name.
 
 
 def angle_rows(cos: NDArray[np.floating], sin: NDArray[np.floating]) -> Rows:

@@ -32,14 +32,14 @@ class Beats(NamedTuple):
     user: NDArray[np.uint64]
 
     @classmethod
-    def of(cls, config: CoreConfig, x: NDArray[Any]) -> "Beats":
+    def of(cls, config: CoreConfig, x: NDArray[Any]) -> Beats:
         """Whole vectors, with ``tlast`` on the final beat alone."""
         elements = x.reshape(-1, 2 * config.lanes)
         last = np.zeros(len(elements), np.bool_)
         last[-1:] = True
         return cls(elements, last, np.zeros(len(elements), np.uint64))
 
-    def select(self, index: Any) -> "Beats":
+    def select(self, index: Any) -> Beats:
         return Beats(*(column[index] for column in self))
 
 
@@ -60,7 +60,7 @@ class Traffic(NamedTuple):
         cos: ArrayLike | None = None,
         sin: ArrayLike | None = None,
         weights: ArrayLike | None = None,
-    ) -> "Traffic":
+    ) -> Traffic:
         """Position beats, whole vectors in ``config.input_format.dtype``, and the side streams.
 
         ``cos`` and ``sin`` are ``[rows, pairs]``, and ``weights`` is ``[rows, head_dim]``.
@@ -76,7 +76,7 @@ class Traffic(NamedTuple):
         positions: ArrayLike,
         profile: int = 0,
         operands: Operands = NO_OPERANDS,
-    ) -> "Traffic":
+    ) -> Traffic:
         """``x[tokens, heads, head_dim]`` at ``positions[tokens]`` or ``[axes, tokens]``.
 
         Its first beat loads any weights, so it does not depend on what the core took before it.

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rope_hdl.arrays import Ints
 from rope_hdl.config import Angles, CoreConfig
 from rope_hdl.errors import RopeError
 from rope_sim.traffic.position_beats import AXES_GIVEN, BYPASS, usable_scales
 
 __all__ = ["Tokens", "covered_vectors", "tokens_of"]
 
-Ints = NDArray[np.int64]
-Bools = NDArray[np.bool_]
+type Bools = NDArray[np.bool_]
 
 
 class Tokens(NamedTuple):

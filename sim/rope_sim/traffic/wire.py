@@ -23,8 +23,8 @@ __all__ = [
     "wire_bytes",
 ]
 
-Bytes = NDArray[np.uint8]  # [beats, bytes in a beat], lowest first.
-Rows = NDArray[np.int32]  # [rows, words in a row] of a side stream, sign-extended.
+type Bytes = NDArray[np.uint8]  # [beats, bytes in a beat], lowest first.
+type Rows = NDArray[np.int32]  # [rows, words in a row] of a side stream, sign-extended.
 
 
 def wire_bytes(beats: NDArray[Any]) -> Bytes:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 __all__ = ["LOW", "Bits", "RamPins", "init_words"]
 
-Bits = NDArray[np.uint8]  # [depth, width]
+type Bits = NDArray[np.uint8]  # [depth, width]
 
 LOW = Const(0, 1)
 

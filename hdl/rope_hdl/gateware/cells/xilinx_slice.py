@@ -52,7 +52,7 @@ class DspSlice:
         b_cycles: int = 1,
         d: Value | None = None,
         subtract_a: bool = False,
-        addend: "Value | int | DspSlice" = 0,
+        addend: Value | int | DspSlice = 0,
         subtract_product: bool = False,
     ) -> None:
         assert fits(a, b) if d is None else fits(d + a, b) and a_cycles < 2

@@ -126,7 +126,7 @@ class OutputConverter(wiring.Component):
                 Mux(copy, pipe.reg(f"copied_{name}", value), other)
                 for name, value, other in zip(names, copied, chosen, strict=True)
             ]
-        magnitude, exponent, flags = map(pipe.reg, names, chosen)
+        magnitude, exponent, flags = map(pipe.reg, names, chosen, strict=True)
         return magnitude, exponent, flags
 
     def _scale(

@@ -1,7 +1,7 @@
 """Exact products of any width, all at once or a digit at a time."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from amaranth import Cat, Module, Mux, Shape, Signal, Value, unsigned
 from amaranth.lib import wiring
@@ -171,10 +171,7 @@ class SerialProduct(wiring.Component):
         return Cat(low_bits, total)
 
 
-_P = TypeVar("_P", Product, SerialProduct)
-
-
-def in_step(products: Sequence[_P]) -> Sequence[_P]:
+def in_step[P: (Product, SerialProduct)](products: Sequence[P]) -> Sequence[P]:
     """Gives products that work side by side the latency of the slowest, and returns them."""
     for product in products:
         product.latency = max(other.latency for other in products)

@@ -44,7 +44,7 @@ class PartialSum:
         carry = None if self.carry is None else pipe.delay(f"{name}_carry", self.carry, cycles)
         return replace(self, value=pipe.delay(name, self.value, cycles), carry=carry)
 
-    def unshifted(self) -> "PartialSum":
+    def unshifted(self) -> PartialSum:
         """The same number at offset 0. The new low bits pass the carry on."""
         fill = Const(0, 1) if self.carry is None else self.carry
         value = Cat(fill.replicate(self.offset), self.value)

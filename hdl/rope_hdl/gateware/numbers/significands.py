@@ -1,6 +1,6 @@
 """The fields of an unpacked number, and shifts of significands that lose nothing unnoticed."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from amaranth import Cat, Value, signed
 from amaranth.lib import data
@@ -11,7 +11,7 @@ from rope_hdl.gateware.lib.pipeline import Pipeline
 
 __all__ = ["Number", "jam", "shift_cycles", "shift_right", "unpacked_layout"]
 
-Number: TypeAlias = Any  # A view of an `unpacked_layout`.
+type Number = Any  # A view of an `unpacked_layout`.
 
 
 def unpacked_layout(form: Unpacked) -> Any:

@@ -19,7 +19,7 @@ from rope_hdl.plan.routes import Routes
 
 __all__ = ["Shuffle"]
 
-_Addresses = tuple[int, ...]
+type _Addresses = tuple[int, ...]
 
 
 class Shuffle(wiring.Component):

@@ -12,7 +12,7 @@ from rope_hdl.spec.readers.spellings import Section
 
 __all__ = ["norm_of_layer", "norm_of_tower"]
 
-Rule = Callable[[Any], QkNorm]  # It takes a layer's config.
+type Rule = Callable[[Any], QkNorm]  # It takes a layer's config.
 
 _EPS_KEYS = ("rms_norm_eps", "norm_eps")
 # The keys with which the code of one model or another switches a QK norm on.

@@ -51,7 +51,7 @@ class Architecture:
     has_decision_head: bool = False  # The last ``decision.block_count`` layers have no RoPE.
 
     # For a name that covers several kinds of model: the kind that a file holds.
-    variant: Callable[["Architecture", GgufFile], "Architecture"] = lambda how, file: how
+    variant: Callable[[Architecture, GgufFile], Architecture] = lambda how, file: how
 
     @property
     def has_local_layers(self) -> bool:
@@ -103,7 +103,7 @@ _HALF = """
 _ADJACENT = Layout.INTERLEAVED
 _RUNS, _TURNS = AxisOrder.SECTIONS, AxisOrder.INTERLEAVED
 
-Fields = dict[str, Any]
+type Fields = dict[str, Any]
 _LATENT: Fields = {"layout": _ADJACENT, "at_end": True, "scales_softmax": True}
 _ONLY_LOCAL: Fields = {"global_turns": False}
 _PLAIN_LOCAL: Fields = {"local_scaled": False}

@@ -19,7 +19,7 @@ __all__ = [
     "ModelType",
 ]
 
-Parameters = dict[str, Any]
+type Parameters = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +41,7 @@ class ModelType:
     unknown_angles: str = ""  # Why the config does not give the angles, if it does not.
     note: str = ""
 
-    def paired(self, layout: Layout) -> "ModelType":
+    def paired(self, layout: Layout) -> ModelType:
         return replace(self, layout=layout, layout_switch=False)
 
 

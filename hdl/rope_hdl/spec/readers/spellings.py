@@ -30,7 +30,7 @@ __all__ = [
     "unscaled",
 ]
 
-Section = dict[str, Any]
+type Section = dict[str, Any]
 
 BASE, FRACTION = "rope_theta", "partial_rotary_factor"
 BLOCK_KEYS = ("rope_parameters", "rope_scaling")

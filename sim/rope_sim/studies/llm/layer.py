@@ -1,16 +1,15 @@
 """What a patched model asks of the cores that serve it, and what it gets back."""
 
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rope_hdl.arrays import Array
 from rope_hdl.config import CoreConfig
 from rope_sim.model import Operands
 
 __all__ = ["Answer", "Layer", "Request"]
-
-Array = NDArray[Any]
 
 
 class Request(NamedTuple):

@@ -19,8 +19,8 @@ from rope_hdl.errors import RopeError
 __all__ = ["Handler", "redirected", "rope_functions"]
 
 # Takes the model's function, a call's arguments by name and their result. Gives the result to use.
-Handler = Callable[[Callable[..., Any], dict[str, Any], Any], Any]
-Namespace = dict[str, Any]
+type Handler = Callable[[Callable[..., Any], dict[str, Any], Any], Any]
+type Namespace = dict[str, Any]
 
 _FUNCTIONS = ("apply_rotary_pos_emb", "apply_rotary_pos_emb_interleave", "apply_rotary_emb")
 

@@ -13,7 +13,7 @@ from rope_hdl.spec import RopeSpec
 
 __all__ = ["RopeCall", "floats"]
 
-Floats = NDArray[np.float32]
+type Floats = NDArray[np.float32]
 
 
 @dataclass

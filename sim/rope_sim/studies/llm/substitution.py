@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
+from rope_hdl.arrays import Array
 from rope_hdl.config import Angles
 from rope_hdl.errors import CheckFailed, RopeError
 from rope_sim.studies.llm.calibration import Peaks, sequences
@@ -25,7 +25,6 @@ from rope_sim.studies.llm.tolerance import Tolerance
 
 __all__ = ["Patch", "patched"]
 
-Array = NDArray[Any]
 
 # These models' RoPE functions take [batch, tokens, heads, head_dim], with no unsqueeze_dim.
 _TOKENS_FIRST = ("codegen", "gptj", "llama4_text")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rope_hdl.arrays import Array
 from rope_hdl.config import Quantize
 from rope_hdl.formats import FloatFormat, IntegerFormat, by_kind
 from rope_sim.model.bound import EPSILON, error_bound, safe_input
@@ -15,7 +16,6 @@ from rope_sim.studies.llm.layer import Answer, Request
 
 __all__ = ["Tolerance"]
 
-Array = NDArray[Any]
 
 # A model's angle has been rounded to float32 four times: as a power, its reciprocal, a scaled
 # frequency and a product with the position. This is the relative error that results.

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 __all__ = ["DIES", "FAST_OSCILLATOR", "SLOW_OSCILLATOR", "Bit", "Die", "Tile", "pad_wire"]
 
-Tile = tuple[int, int]  # These are its column and row.
-Bit = tuple[int, int, int, int]  # These are the tile, and then the bit's row and column.
+type Tile = tuple[int, int]  # These are its column and row.
+type Bit = tuple[int, int, int, int]  # These are the tile, and then the bit's row and column.
 
 # The oscillators have wires of their own to a global buffer, and so no nets in the netlist.
 FAST_OSCILLATOR, SLOW_OSCILLATOR = "n_fast", "n_slow"
