@@ -11,9 +11,9 @@ from math import frexp
 from typing import Any, NamedTuple
 
 from rope_boards.protocol.frames import Sizes
+from rope_hdl.arithmetic.conversion import SCALE_EXPONENTS
 from rope_hdl.config import CoreConfig, Quantize
 from rope_hdl.formats import FP32, FloatFormat, Format, IntegerFormat, by_kind
-from rope_hdl.interface.position_beat import SCALE_EXPONENTS
 from rope_hdl.interface.side_streams import ANGLE_FRACTION_BITS, ANGLES, WEIGHTS, SideStream
 
 __all__ = [

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, ResetInserter, Signal
+from amaranth import Cat, Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -15,11 +15,11 @@ from rope_hdl.gateware.control.issuer import VectorIssuer
 from rope_hdl.gateware.control.position_decoder import position_decoder
 from rope_hdl.gateware.control.queue import CommandQueue
 from rope_hdl.gateware.control.sequencer import Sequencer
-from rope_hdl.gateware.lib.reset import OwnReset
 from rope_hdl.gateware.norm.stage import NormStage
 from rope_hdl.gateware.programming.axi_lite import AXI_LITE
 from rope_hdl.gateware.programming.register_file import RegisterFile
 from rope_hdl.gateware.quantiser import DynamicQuantiser
+from rope_hdl.gateware.reset_regions import ResetRegions
 from rope_hdl.gateware.signatures import (
     Bundle,
     Stream,
@@ -32,8 +32,6 @@ from rope_hdl.interface.side_streams import ANGLES, WEIGHTS
 from rope_hdl.plan import Plan
 
 __all__ = ["Datapath"]
-
-_PORTS, _CONTROL, _COLUMNS = range(3)  # Places in `late_resets`. The other columns follow.
 
 
 class Datapath(wiring.Component):
@@ -55,10 +53,7 @@ class Datapath(wiring.Component):
     angle, weight : in the cores that have them, the side streams.
     status : one sticky flag for each of `STATUS_BITS`, which the same bit of ``clear`` lowers.
     bus : in a programmable core, the AXI4-Lite port.
-    late_resets : in a large core, copies of the reset one cycle later. The registers at the ports
-        take the first beside the reset itself, so that they answer a reset at once, and still
-        leave it together with the rest. The control blocks and the angle source take only the
-        second. Each column, the norm and the quantiser take only copies of their own.
+    late_resets : in a large core, copies of the reset one cycle later. See `ResetRegions`.
 
     Attributes
     ----------
@@ -100,8 +95,7 @@ class Datapath(wiring.Component):
             return stream.Signature(beat_layout(element_bits, streams.lanes, user_bits))
 
         output_user_bits = streams.user_bits + dynamic * VECTOR_EXPONENT_BITS
-        self._copies = timing.reset_copies
-        regions = _COLUMNS + (len(self._columns) + bool(self._norm) + dynamic) * self._copies
+        copies = ResetRegions.count(timing, len(self._columns) + bool(self._norm) + dynamic)
         super().__init__({
             "positions": In(stream.Signature(position_layout(plan.widths))),
             "i": In(beats(streams.input_format.bits, streams.user_bits)),
@@ -110,9 +104,9 @@ class Datapath(wiring.Component):
             "status": Out(len(STATUS_BITS)),
             "clear": In(len(STATUS_BITS)),
             **({"bus": In(AXI_LITE)} if plan.widths.programmable else {}),
-            **({"late_resets": In(1).array(regions)} if timing.late_reset else {}),
+            **({"late_resets": In(1).array(copies)} if copies else {}),
         })  # fmt: skip
-        self._reset_late: dict[Any, OwnReset] = {}
+        self._resets = ResetRegions(timing, self.late_resets if copies else ())
 
     def elaborate(self, platform: Any) -> Any:
         m = Module()
@@ -126,31 +120,17 @@ class Datapath(wiring.Component):
         saturated = Cat(block.saturated for block in rounding).any()
         events = Cat(saturated, self._sequencer.bad, self._sequencer.short)
         m.d.sync += self.status.eq(events | self.status & ~clear)
-        return ResetInserter(self.late_resets[_PORTS])(m) if self.plan.timing.late_reset else m
-
-    def _late(self, block: Any, *port_registers: Signal, stage: int | None = None) -> Any:
-        """``block``, with only its late reset if the core has one: that of the control blocks, or
-        those of a numbered ``stage`` of the data's path. The block's ``port_registers`` take both
-        resets, as does any block that does not pass through here."""
-        if not self.plan.timing.late_reset:
-            return block
-        # A wrapper must see every elaboration of its block, to undo what it did in the last.
-        if block not in self._reset_late:
-            reset, copies = self.late_resets[_CONTROL], []
-            if stage is not None:
-                reset, *copies = self.late_resets[_COLUMNS + stage * self._copies :][: self._copies]
-            self._reset_late[block] = OwnReset(block, reset, port_registers, copies)
-        return self._reset_late[block]
+        return self._resets.around(m)
 
     def _connect_positions(self, m: Module) -> None:
         decoder, source, cache = self._decoder, self._source, self._cache
         queue, issuer = self._queue, self._issuer
-        m.submodules.decoder = self._late(decoder, decoder.i.ready)
+        m.submodules.decoder = self._resets.own(decoder, decoder.i.ready)
         at_port = [source.given.ready] if self.plan.widths.angles_given else []
-        m.submodules[instances.SOURCE] = self._late(source, *at_port)
-        m.submodules.cache = self._late(cache)
-        m.submodules.queue = self._late(queue)
-        m.submodules.issuer = self._late(issuer)
+        m.submodules[instances.SOURCE] = self._resets.own(source, *at_port)
+        m.submodules.cache = self._resets.own(cache)
+        m.submodules.queue = self._resets.own(queue)
+        m.submodules.issuer = self._resets.own(issuer)
 
         if not self.plan.widths.programmable:  # Otherwise they pass through the register file.
             wiring.connect(m, wiring.flipped(self.positions), decoder.i)
@@ -169,20 +149,22 @@ class Datapath(wiring.Component):
 
     def _connect_data(self, m: Module) -> None:
         sequencer = self._sequencer
-        m.submodules.sequencer = self._late(sequencer, sequencer.ready)
+        m.submodules.sequencer = self._resets.own(sequencer, sequencer.ready)
         first, i, o = self._columns[0], self.i, self.o  # The other columns keep in step with it.
         if quantiser := self._quantiser:
             stage = len(self._columns) + bool(self._norm)
-            m.submodules.quantiser = self._late(quantiser, quantiser.valid_register, stage=stage)
+            block = self._resets.own(quantiser, quantiser.valid_register, stage=stage)
+            m.submodules.quantiser = block
             wiring.connect(m, quantiser.o, wiring.flipped(o))
             o = quantiser.i
         for n, column in enumerate(self._columns):
-            block = self._late(column, first.valid_register, stage=n)
+            block = self._resets.own(column, first.valid_register, stage=n)
             m.submodules[f"{instances.COLUMN}{n}"] = block
         after_sequencer: Any = first
         control, elements = sequencer.o, i.p.elements
         if norm := self._norm:
-            m.submodules.norm = self._late(norm, norm.ready_register, stage=len(self._columns))
+            stage = len(self._columns)
+            m.submodules.norm = self._resets.own(norm, norm.ready_register, stage=stage)
             wiring.connect(m, wiring.flipped(getattr(self, WEIGHTS)), norm.weights)
             wiring.connect(m, control, norm.control)
             m.d.comb += [

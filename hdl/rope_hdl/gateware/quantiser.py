@@ -11,9 +11,11 @@ from rope_hdl.arithmetic.conversion import VECTOR_EXPONENT_BITS, VECTOR_EXPONENT
 from rope_hdl.gateware.lanes.array import saturation_pulse
 from rope_hdl.gateware.lib.delay_line import delay_line
 from rope_hdl.gateware.lib.logic import at_least, clip
+from rope_hdl.gateware.lib.maximum import largest_of
 from rope_hdl.gateware.lib.pipeline import Pipeline
 from rope_hdl.gateware.lib.schedule import Schedule
 from rope_hdl.gateware.lib.skid import SkidBuffer
+from rope_hdl.gateware.lib.terms import levels
 from rope_hdl.gateware.numbers.packer import packer
 from rope_hdl.gateware.numbers.significands import Number, unpacked_layout
 from rope_hdl.gateware.pairing.shuffle import Shuffle
@@ -55,7 +57,7 @@ class DynamicQuantiser(wiring.Component):
             packer(conversion.output, Unpacked(form.precision, exponents)) for _ in range(count)
         ]
         # These three count from a vector's last beat.
-        self._found_time = 1 + 2 + (count - 1).bit_length() + 3
+        self._found_time = 1 + 2 + levels(count) + 3
         self._stored_time = 1 + self._store.latency - (beats - 1)
         self._ready_time = max(self._stored_time, self._found_time)
         self._rounding_cycles = 1 + self._packers[0].latency
@@ -78,11 +80,8 @@ class DynamicQuantiser(wiring.Component):
         m.submodules.output_buffer = buffer = self._buffer
         wiring.connect(m, buffer.o, wiring.flipped(self.o))
         ready, en, store_en, *lane_en = buffer.en
-        pipe, i, view = (
-            Pipeline(m, en, packed=True),
-            self.i,
-            unpacked_layout(self._conversion.result),
-        )
+        pipe, i = Pipeline(m, en, packed=True), self.i
+        view = unpacked_layout(self._conversion.result)
 
         elements = [pipe.reg(f"x_{n}", i.p.elements[n]) for n in range(len(self._packers))]
         m.d.comb += [
@@ -121,11 +120,8 @@ class DynamicQuantiser(wiring.Component):
 
     def _exponent(self, m: Module, en: Value, valid: Value, numbers: list[Number]) -> Value:
         """Each vector's exponent, from when the store's copy is ready until the next vector's."""
-        pipe, form, fmt = (
-            Pipeline(m, en, packed=True),
-            self._conversion.result,
-            self._conversion.output,
-        )
+        pipe = Pipeline(m, en, packed=True)
+        form, fmt = self._conversion.result, self._conversion.output
         fraction, power = np.frexp(fmt.largest)
         limit, zero = int(np.ldexp(fraction, form.precision)), form.exponents[0]
 
@@ -138,19 +134,14 @@ class DynamicQuantiser(wiring.Component):
             sizes.append(
                 pipe.reg(f"size_{n}", Mux(counts, size, zero)[: len(number.exponent)].as_signed())
             )
-        for level in range(levels := (len(numbers) - 1).bit_length()):
-            twos = [sizes[n : n + 2] for n in range(0, len(sizes), 2)]
-            sizes = [
-                pipe.reg(f"larger_{level}_{n}", Mux(two[0] < two[-1], two[-1], two[0]))
-                for n, two in enumerate(twos)
-            ]
+        of_beat = largest_of(pipe, sizes)
 
-        valid = pipe.delay("sized", valid, 2 + levels, reset=True)
+        valid = pipe.delay("sized", valid, 2 + levels(len(sizes)), reset=True)
         place = Schedule(m, "beat", self._beats, en & valid)
-        largest = Signal.like(sizes[0], name="largest", reset_less=True)
+        largest = Signal.like(of_beat, name="largest", reset_less=True)
         first = place.of([n == 0 for n in range(self._beats)])
         with m.If(en & valid):
-            m.d.sync += largest.eq(Mux(first | (largest < sizes[0]), sizes[0], largest))
+            m.d.sync += largest.eq(Mux(first | (largest < of_beat), of_beat, largest))
         complete = pipe.delay("complete", valid & place.last, 2, reset=True)
         least = pipe.reg("least", largest - (int(power) - 1))
         all_zero = pipe.reg("all_zero", largest == zero)

@@ -5,9 +5,8 @@ from itertools import accumulate
 from typing import NamedTuple, Self
 
 from rope_hdl.arithmetic import Arithmetic
-from rope_hdl.arithmetic.conversion import SCALE_EXPONENTS
 
-__all__ = ["MAX_VECTORS", "SCALE_EXPONENTS", "Field", "PositionLayout"]
+__all__ = ["MAX_VECTORS", "Field", "PositionLayout"]
 
 _VECTOR_BITS = 16
 MAX_VECTORS = (1 << _VECTOR_BITS) - 1  # To one position.

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from rope_fpga.bundle.provenance import export_words
+from rope_fpga.description import Facts
 from rope_fpga.description.core_variants import candidates
 from rope_fpga.description.cores import Core, CoreLike, as_core
 from rope_fpga.description.sizing import Sizing
@@ -20,7 +20,6 @@ from rope_hdl.spec.values import positive, whole
 
 __all__ = ["fit"]
 
-type Facts = dict[str, Any]
 
 _SEARCHED = ("lanes", "fold", "multipliers", "dsps", "heads")
 _SAME_LUTS = 1.03  # A core that saves less than this has no advantage.

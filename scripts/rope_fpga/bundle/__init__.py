@@ -18,13 +18,12 @@ from rope_fpga.description.cores import Core, CoreLike, as_core
 from rope_fpga.description.facts import info
 from rope_fpga.description.report import sections
 from rope_fpga.outputs import atomic_folder
-from rope_hdl.arithmetic.conversion import VECTOR_EXPONENTS
+from rope_hdl.arithmetic.conversion import SCALE_EXPONENTS, VECTOR_EXPONENTS
 from rope_hdl.errors import RopeError
 from rope_hdl.families import XILINX, Family
 from rope_hdl.formats import FloatFormat
 from rope_hdl.gateware.core import port_signature
 from rope_hdl.interface import registers
-from rope_hdl.interface.position_beat import SCALE_EXPONENTS
 from rope_hdl.tools.yowasp import yosys_data
 from rope_sim.simulators.emitted import core_file
 from rope_sim.traffic.expected import timeout_cycles

@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from rope_fpga.description import Facts
 from rope_fpga.description.cores import suggested_out_shift
 from rope_hdl.config import Angles, CoreConfig, Quantize
 from rope_hdl.formats import IntegerFormat
@@ -14,7 +14,6 @@ from rope_sim.model.bound import error_bound, error_scale, error_unit, safe_inpu
 
 __all__ = ["accuracy_rows", "bound_statement", "bound_text", "range_text"]
 
-type Facts = dict[str, Any]
 type Rows = list[tuple[str, str]]
 
 _UNIT_ANGLES = Operands(cos=np.ones(1), sin=np.zeros(1))  # As large as any with no gain.

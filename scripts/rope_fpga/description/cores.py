@@ -58,7 +58,7 @@ class Core:
         return self
 
 
-type CoreLike = Core | str | Path
+CoreLike = Core | str | Path
 
 
 def core(model: str | Path | None = None, **options: Any) -> Core:

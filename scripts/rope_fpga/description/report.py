@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from rope_fpga.description import Facts
 from rope_fpga.description.accuracy_report import accuracy_rows, bound_text, range_text
 from rope_hdl.config import Angles, CoreConfig, Quantize
 from rope_hdl.families import Family
@@ -12,7 +13,6 @@ from rope_hdl.spec import NormKind
 
 __all__ = ["Section", "bound_text", "preset_table", "sections"]
 
-type Facts = dict[str, Any]
 
 _SCALES = {
     Quantize.STATIC: "static: outputs are multiplied by the FP32 scale in their position beat",

@@ -1,13 +1,10 @@
 """Estimates on a device in words, for `info` and `fit`. A tilde marks each estimated figure."""
 
-from typing import Any
-
+from rope_fpga.description import Facts
 from rope_fpga.description.report import Section
 from rope_hdl.families import find_family
 
 __all__ = ["assumptions", "core_table", "device_section", "rate_text", "shortage", "verdict"]
-
-type Facts = dict[str, Any]
 
 
 def device_section(facts: Facts) -> Section:

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rope_hdl.arithmetic.conversion import SCALE_EXPONENTS
 from rope_hdl.config import CoreConfig
 from rope_hdl.errors import RopeError
-from rope_hdl.interface.position_beat import SCALE_EXPONENTS, PositionLayout
+from rope_hdl.interface.position_beat import PositionLayout
 from rope_sim.traffic.wire import from_ints
 
 __all__ = [

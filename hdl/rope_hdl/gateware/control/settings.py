@@ -8,13 +8,15 @@ from rope_hdl.gateware.lib.logic import at_least
 
 __all__ = ["held_setting", "scale_is_bad", "scale_word"]
 
+_FIRST_VECTOR_ONLY = {"load_weights"}  # The other settings hold for all of a beat's vectors.
+
 
 def held_setting(m: Module, name: str, value: Value, load: Value, used: Value) -> Signal:
-    """A register that takes ``value`` on ``load``. Weights are loaded only until it is ``used``."""
+    """A register that takes ``value`` on ``load``. A one-off setting clears once it is ``used``."""
     held = Signal(len(value), name=name, reset_less=True)
     with m.If(load):
         m.d.sync += held.eq(value)
-    if name == "load_weights":
+    if name in _FIRST_VECTOR_ONLY:
         with m.Elif(used):
             m.d.sync += held.eq(0)
     return held

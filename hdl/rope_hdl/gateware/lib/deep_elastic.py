@@ -10,6 +10,7 @@ from rope_hdl.families import Family
 from rope_hdl.gateware.lib.elastic import ElasticBuffer
 from rope_hdl.gateware.lib.pipeline import Pipeline
 from rope_hdl.gateware.lib.ram import Ram
+from rope_hdl.gateware.lib.ring import advance
 from rope_hdl.gateware.lib.skid import SkidBuffer
 
 __all__ = ["DeepElasticBuffer"]
@@ -55,10 +56,8 @@ class DeepElasticBuffer(ElasticBuffer):
             writing = Pipeline(m).reg(f"writing_{n}", taking, reset=True)
             head = Signal(self._address_bits, init=_LEAD, name=f"write_address_{n}")
             tail = Signal(self._address_bits, name=f"read_address_{n}")
-            with m.If(writing):
-                m.d.sync += head.eq(head + 1)
-            with m.If(read):
-                m.d.sync += tail.eq(tail + 1)
+            advance(m, writing, head)
+            advance(m, read, tail)
             m.d.comb += [
                 ram.write_enable.eq(writing),
                 ram.write_address.eq(head),

@@ -1,11 +1,11 @@
 """A long delay of a wide word."""
 
 from amaranth import Module, Signal, Value
-from amaranth.lib import memory
 from amaranth.utils import ceil_log2
 
 from rope_hdl.families import Family
 from rope_hdl.gateware.lib.pipeline import Pipeline
+from rope_hdl.gateware.lib.ring import advance, lut_ring
 
 __all__ = ["delay_line"]
 
@@ -18,20 +18,9 @@ def delay_line(m: Module, family: Family, en: Value, name: str, value: Value, cy
     while family.ram.has_lut_ram and len(value) and cycles > _SHORTEST_RING:
         depth, ring = min(cycles - 1, family.ram.lut_depth), ring + 1
         bits = ceil_log2(depth)
-        words = memory.Memory(
-            shape=len(value), depth=1 << bits, init=[], attrs={"ram_style": "distributed"}
-        )
-        m.submodules[f"{name}_ring_{ring}"] = words
-        writer, reader = words.write_port(), words.read_port(domain="comb")
         head = Signal(bits, init=depth % (1 << bits), name=f"{name}_head_{ring}")
         tail = Signal(bits, name=f"{name}_tail_{ring}")
-        with m.If(en):
-            m.d.sync += [head.eq(head + 1), tail.eq(tail + 1)]
-        m.d.comb += [
-            writer.en.eq(en),
-            writer.addr.eq(head),
-            writer.data.eq(value),
-            reader.addr.eq(tail),
-        ]
-        value, cycles = pipe.reg(f"{name}_oldest_{ring}", reader.data), cycles - depth - 1
+        advance(m, en, head, tail)
+        oldest = lut_ring(m, f"{name}_ring_{ring}", value, en, head, tail)
+        value, cycles = pipe.reg(f"{name}_oldest_{ring}", oldest), cycles - depth - 1
     return pipe.delay(name, value, cycles)

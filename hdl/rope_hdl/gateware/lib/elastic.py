@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from amaranth import Cat, Const, Module, Signal, Value
-from amaranth.lib import memory, stream, wiring
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
 from rope_hdl.gateware.lib.pipeline import Pipeline
+from rope_hdl.gateware.lib.ring import advance, lut_ring
 
 __all__ = ["ElasticBuffer"]
 
@@ -100,21 +101,8 @@ class ElasticBuffer(wiring.Component):
     def _ring(self, m: Module, n: int, word: Value, write: Value, read: Value) -> Value:
         """The oldest word, of which there is always one."""
         address_bits = ceil_log2(1 + self._unheard_cycles)
-        ring = memory.Memory(
-            shape=len(word), depth=1 << address_bits, init=[], attrs={"ram_style": "distributed"}
-        )
-        m.submodules[f"ring_{n}"] = ring
-        writer, reader = ring.write_port(), ring.read_port(domain="comb")
-        write_address = Signal(address_bits, init=1, name=f"write_address_{n}")
-        read_address = Signal(address_bits, name=f"read_address_{n}")
-        with m.If(write):
-            m.d.sync += write_address.eq(write_address + 1)
-        with m.If(read):
-            m.d.sync += read_address.eq(read_address + 1)
-        m.d.comb += [
-            writer.en.eq(write),
-            writer.addr.eq(write_address),
-            writer.data.eq(word),
-            reader.addr.eq(read_address),
-        ]
-        return reader.data
+        head = Signal(address_bits, init=1, name=f"write_address_{n}")
+        tail = Signal(address_bits, name=f"read_address_{n}")
+        advance(m, write, head)
+        advance(m, read, tail)
+        return lut_ring(m, f"ring_{n}", word, write, head, tail)

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from rope_hdl.gateware.lib.maximum import larger_of, largest_of
 from rope_hdl.gateware.lib.pipeline import Pipeline
 from rope_hdl.gateware.lib.terms import levels
 from rope_hdl.gateware.norm.signatures import block_layout
@@ -51,14 +52,8 @@ class BlockExponent(wiring.Component):
         m = Module()
         pipe, o, cycles = Pipeline(m, self.en), self.o, self.latency - 1
 
-        exponents = [number.exponent for number in self.numbers]
-        while (count := len(exponents)) > 1:
-            twos = [exponents[n : n + 2] for n in range(0, count, 2)]
-            exponents = [
-                pipe.reg(f"larger_{count}_{n}", _larger(two[0], two[-1]))
-                for n, two in enumerate(twos)
-            ]
-        in_step = pipe.delay("in_step", exponents[0], cycles - levels(len(self.numbers)))
+        of_step = largest_of(pipe, [number.exponent for number in self.numbers])
+        in_step = pipe.delay("in_step", of_step, cycles - levels(len(self.numbers)))
         special = Cat(number.infinite | number.nan for number in self.numbers).any()
         special = pipe.delay("special", special, cycles)
         valid = pipe.delay("valid", self.valid, cycles, reset=True)
@@ -66,7 +61,7 @@ class BlockExponent(wiring.Component):
 
         largest = Signal.like(o.exponent, name="largest", init=self._least)
         any_special = Signal()
-        larger = _larger(in_step, largest)
+        larger = larger_of(in_step, largest)
         with m.If(self.en & valid):
             m.d.sync += [
                 largest.eq(Mux(last, self._least, larger)),
@@ -79,8 +74,3 @@ class BlockExponent(wiring.Component):
             o.copy.eq(ending.reg("copied", pipe.delay("copy", self.copy, cycles))),
         ]
         return m
-
-
-def _larger(a: Value, b: Value) -> Value:
-    """A difference's sign comes straight from the carry chain, where `>` takes a LUT more."""
-    return Mux((a - b)[-1], b, a)
