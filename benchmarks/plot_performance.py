@@ -67,21 +67,23 @@ def chips(page: str) -> Iterator[tuple[str, str, list[Point]]]:
 
 
 def draw(axes: Axes, points: list[Point], cost: str) -> None:
-    """Points that nearly coincide share one label."""
+    """Points that nearly coincide share one label. Ours are labelled above, and others below."""
     labels: dict[Point, list[str]] = defaultdict(list)
     for each in points:
         axes.plot(getattr(each, cost), each.rate, **(OURS if each.ours else OTHERS))
         near = (
             other
             for other in labels
-            if abs(other.rate / each.rate - 1) < 0.12
-            and abs(getattr(other, cost) - getattr(each, cost)) <= 0.06 * getattr(each, cost)
+            if other.ours == each.ours
+            and abs(other.rate / each.rate - 1) < 0.12
+            and abs(getattr(other, cost) - getattr(each, cost)) <= 0.08 * getattr(each, cost)
         )
         labels[next(near, each)].append(each.tag)
     for each, tags in labels.items():
         place = getattr(each, cost), each.rate
-        axes.annotate(",".join(tags), place, (0, 6), textcoords="offset points", ha="center")
-    axes.margins(0.1)
+        offset = 0, 6 if each.ours else -14
+        axes.annotate(",".join(tags), place, offset, textcoords="offset points", ha="center")
+    axes.margins(0.12)
 
 
 def main() -> None:
@@ -94,8 +96,8 @@ def main() -> None:
         most = max(each.dsps for each in points)
         right.set(xlabel="DSP blocks", xlim=(-0.05 * most, 1.1 * most))
         right.xaxis.set_major_locator(MaxNLocator(integer=True))
-        for axis in (left.xaxis, left.yaxis):
-            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        for axis, steps in ((left.xaxis, (1, 3)), (left.yaxis, (1, 2, 5))):
+            axis.set_major_locator(LogLocator(subs=steps))
             axis.set_major_formatter(StrMethodFormatter("{x:,g}"))
             axis.set_minor_formatter(NullFormatter())
         draw(left, points, "luts")

@@ -22,7 +22,7 @@ class Routes:
 def gather_routes(reads: Ints) -> Routes:
     """From natural order to seats."""
     bank, by_bank, by_element = _assign(reads)
-    beat, width = np.indices(reads.shape)[0], reads.shape[1]
+    beat, width = _beats(reads), reads.shape[1]
     element = np.argsort(by_element, axis=1)
     return Routes(element, beat, np.take_along_axis(reads, by_bank, axis=1) // width, bank)
 
@@ -30,12 +30,17 @@ def gather_routes(reads: Ints) -> Routes:
 def scatter_routes(writes: Ints) -> tuple[Routes, Routes]:
     """From seats to natural order; and routes with the same read side that move nothing."""
     _, by_bank, by_element = _assign(writes)
-    beat, width = np.indices(writes.shape)[0], writes.shape[1]
+    beat, width = _beats(writes), writes.shape[1]
     address = np.take_along_axis(writes, by_bank, axis=1) // width
     return (
         Routes(by_bank, address, beat, by_element),
         Routes(np.argsort(by_element, axis=1), beat, beat, by_element),
     )
+
+
+def _beats(seats: Ints) -> Ints:
+    """Each seat's beat."""
+    return np.arange(seats.size).reshape(seats.shape) // seats.shape[1]
 
 
 def _assign(elements: Ints) -> tuple[Ints, Ints, Ints]:
@@ -85,7 +90,6 @@ def _assign(elements: Ints) -> tuple[Ints, Ints, Ints]:
             exchange(ends[seat][1], choice, far[0])
         place(seat, choice)
 
-    by_seat, by_element = np.array(bank), np.empty(len(flat), np.int64)
-    by_element[flat] = by_seat
-    by_seat = by_seat.reshape(beats, width)
+    by_seat, by_element = np.reshape(bank, (beats, width)), np.empty(len(flat), np.int64)
+    by_element[flat] = bank
     return by_seat, np.argsort(by_seat, axis=1), by_element.reshape(beats, width)

@@ -86,8 +86,8 @@ def _root(norm: NormArithmetic, total: Floats) -> Floats:
     segment, residual = np.divmod(fraction, 1 << norm.residual_bits)
     segment += odd << norm.segment_bits
     root = starts[segment] - (drops[segment] * residual >> norm.residual_bits)
-    root = _cut(root.astype(np.float64), norm.operand_bits)
-    return np.ldexp(root, -norm.root_fraction_bits - fours)
+    operand = _cut(root.astype(np.float64), norm.operand_bits)
+    return np.ldexp(operand, -norm.root_fraction_bits - fours)
 
 
 @lru_cache

@@ -117,7 +117,7 @@ def _padded(config: CoreConfig, data: Beats) -> Beats:
     lengths, whole = _frames(config, data)
     ends, padding = whole.cumsum(), whole - lengths
     places = np.arange(len(data.last)) + np.repeat(padding.cumsum() - padding, lengths)
-    padded = Beats(*(np.zeros((ends[-1], *column.shape[1:]), column.dtype) for column in data))
+    padded = Beats._make(np.zeros((ends[-1], *each.shape[1:]), each.dtype) for each in data)
     padded.elements[places], padded.user[places] = data.elements, data.user
     padded.last[ends[:-1] - 1] = True
     return padded

@@ -68,7 +68,7 @@ def any_angles(rng: Rng, shape: tuple[int, int]) -> tuple[Floats, Floats]:
 
     def part(on_circle: Floats, identity: int) -> Floats:
         corner = rng.choice(corners, shape) * rng.choice([1, -1], shape)
-        others = [identity, corner, rng.uniform(-2, 2, shape)]
+        others = [np.full(shape, float(identity)), corner, rng.uniform(-2, 2, shape)]
         return np.select([kinds < 0.06, kinds < 0.16, kinds < 0.36], others, on_circle)
 
     return part(turns.real, 1), part(turns.imag, 0)

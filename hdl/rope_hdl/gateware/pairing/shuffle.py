@@ -91,7 +91,7 @@ class Shuffle(wiring.Component):
             schedule: Schedule, inputs: Sequence[Value], column: NDArray[np.int64]
         ) -> Value:
             sources, select = np.unique(column, return_inverse=True)
-            return choose([inputs[n] for n in sources], schedule.of(select.tolist()))
+            return choose([inputs[n] for n in sources.tolist()], schedule.of(select.tolist()))
 
         def side(name: str, valid: Value) -> tuple[Schedule, Signal]:
             """The writer's or the reader's place in its vector, and its half of the RAM."""

@@ -81,7 +81,7 @@ class Tolerance:
         """The most that an integer input of 1 stands for."""
         config, peak, limit = self._config, self._input_peak, float(fmt.largest)
         if config.qk_norm or config.quantize is Quantize.STATIC:  # All vectors share their scale.
-            peak = peak.max(initial=0)
+            peak = np.asarray(peak.max(initial=0))
         elif config.quantize is Quantize.NONE:
             limit = min(safe_input(config, self._profile, self._operands), limit)
         return 2 * peak / limit
