@@ -170,11 +170,22 @@ def other_frequencies(model):
     model.model.rotary_emb.inv_freq *= 1.001
 
 
+def second_rotation(model):
+    """As DeepSeek V4 does for its compressed keys."""
+    rotary = model.model.rotary_emb
+
+    def fewer_positions(attention, args, given):
+        rotary(given["hidden_states"], some_ids(4))
+
+    model.model.layers[1].self_attn.register_forward_pre_hook(fewer_positions, with_kwargs=True)
+
+
 @pytest.mark.parametrize(
     ("family", "change", "options", "cause"),
     [
         ("gpt2", None, {}, "RoPE"),
         ("llama", fused, {}, "layer 1 has RoPE, but called none"),
+        ("llama", second_rotation, {}, "layer 1 rotates 16 tokens.* second kind of rotation"),
         ("llama", other_frequencies, {}, "differs from the model's own"),
         ("llama", None, {"layout": "interleaved"}, "differs from the model's own"),
         ("llama", None, {"head_dim": 8}, "rotates a tensor of shape"),

@@ -205,6 +205,11 @@ class _Patcher:
             return request._replace(cos=cos, sin=sin)
         if now.positions is None:
             raise CheckFailed("no rotary embedding module of the model is given position_ids")
+        if (made := now.positions.shape[-1]) != (tokens := request.x.shape[1]):
+            raise CheckFailed(
+                f"layer {layer} rotates {tokens} tokens, but the model's last position_ids had "
+                f"{made}, so it has a second kind of rotation, as for compressed keys"
+            )
         # A model may pass an axis that no pair follows.
         return request._replace(positions=now.positions[: config.spec.axes], length=now.length)
 
