@@ -27,7 +27,9 @@ class QkvRope(wiring.Component):
         wiring.connect(m, wiring.flipped(self.i), rope.i)
         wiring.connect(m, rope.o, wiring.flipped(self.o))
 
-        position, at_v, beat = Signal(32), Signal(), rope.positions.payload
+        beat = rope.positions.payload
+        position = Signal(32)
+        at_v = Signal()
         with m.If(rope.positions.ready):
             m.d.sync += [at_v.eq(~at_v), position.eq(position + at_v)]
         m.d.comb += [

@@ -60,7 +60,9 @@ def keeps_order(h, *, taken, moving, offered, mark_in, mark_out, latency):
 
     Vectors have two beats. Returns whether one is half taken.
     """
-    mid_vector, sent, received = Signal(), Signal(2), Signal(2)
+    mid_vector = Signal()
+    sent = Signal(2)
+    received = Signal(2)
 
     def following(mark, start):
         return Mux(mark == 0, start, Mux(mark == 3, 3, mark + 1))

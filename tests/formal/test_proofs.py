@@ -89,7 +89,8 @@ def test_no_beat_is_lost_repeated_or_reordered(fold, tmp_path, monkeypatch):
 
 def test_an_elastic_buffer_keeps_its_beats_and_axi_rules(tmp_path):
     """One stage stands for each section that stalls. One free stage can fill the ring exactly."""
-    h, mark, free_cycles = Harness(), Signal(2), 1
+    h, free_cycles = Harness(), 1
+    mark = Signal(2)
     h.m.submodules.buffer = unit = ElasticBuffer(data.ArrayLayout(2, 1), 1, free_cycles)
     (en,), valid, o = unit.en, h.free("valid"), unit.o
     first = Pipeline(h.m, en).reg("first", Cat(valid, mark), reset=True)
@@ -141,7 +142,8 @@ def test_nothing_overflows(heads, tmp_path, monkeypatch):
 def test_the_cache_serves_each_vector_its_own_row(tmp_path, monkeypatch):
     """Each command carries its position to the array as a passenger, in the flag that would zero
     it. A bypass carries the position before it, whose row it must leave in place."""
-    position, started = Signal(), Signal()
+    position = Signal()
+    started = Signal()
 
     def passenger(decoder):
         return [decoder.commands.command.bad.eq(position), decoder.commands.command.bypass.eq(0)]
@@ -179,7 +181,8 @@ def test_unpairing_undoes_pairing(head_dim, rotary_dim, lanes, tmp_path):
     h.m.submodules += [there, back]
     en, valid, pattern = h.free("en"), h.free("valid"), h.free("pattern", 2 * lanes)
 
-    chosen, kept = Signal(), Signal.like(pattern)
+    chosen = Signal()
+    kept = Signal.like(pattern)
     choose = valid & ~chosen & h.free("choose")
     with h.m.If(en & choose):
         h.m.d.sync += [chosen.eq(1), kept.eq(pattern)]

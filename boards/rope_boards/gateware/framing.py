@@ -56,7 +56,9 @@ class Deframer(wiring.Component):
         head, committed, tail = (
             Signal(range(BUFFER_BYTES), name=n) for n in ("head", "committed", "tail")
         )
-        length, overflowed, marking = Signal(CRC_BYTES + 1), Signal(), Signal()
+        length = Signal(CRC_BYTES + 1)
+        overflowed = Signal()
+        marking = Signal()
         full = pipe.reg("full", (head + 1)[:-1] == tail)
         good = pipe.reg("good", crc.match_detected & length[-1] & ~overflowed)
         writing = arrived & ~full | marking
@@ -107,7 +109,9 @@ class Framer(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.crc = crc = CRC32_ISO_HDLC(data_width=8).create()
-        i, o, byte, literal = self.i, self.o, Signal(8), Signal()
+        i, o = self.i, self.o
+        byte = Signal(8)
+        literal = Signal()
         closing = Signal(CRC_BYTES + 1)  # One bit walks over the CRC's bytes, and then END.
 
         m.d.comb += [

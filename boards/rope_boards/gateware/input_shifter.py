@@ -49,7 +49,8 @@ class InputShifter(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        i, o, noise = self.i, self.o, Signal(NOISE_BITS, init=self._noise.seed)
+        i, o = self.i, self.o
+        noise = Signal(NOISE_BITS, init=self._noise.seed)
         window = self._masked(m) if self._noise.masks else o.p
         m.d.sync += [
             i.ready.eq(i.valid & ~i.ready & ~o.valid),

@@ -58,7 +58,8 @@ class RowBuffer(wiring.Component):
         with m.If(i.ready):
             m.d.sync += head.eq(head + 1)
 
-        fetching, byte = Signal(), Signal(range(self._beat_bytes))
+        fetching = Signal()
+        byte = Signal(range(self._beat_bytes))
         reading = pipe.reg("reading", holding & ~fetching, reset=True)
         m.d.sync += [
             fetching.eq(fetching | holding),

@@ -56,8 +56,10 @@ class RequestServer(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        i, o, index = self.i, self.o, Signal(range(len(self._identity)))
-        saturated, stuck = Signal(), Signal()
+        i, o = self.i, self.o
+        index = Signal(range(len(self._identity)))
+        saturated = Signal()
+        stuck = Signal()
         at_end, sent = i.valid & i.p.end, o.valid & o.ready
         drained = self._records(m)
         # `index` stands still for longer than this takes, because `o` is never ready twice running.
@@ -114,7 +116,8 @@ class RequestServer(wiring.Component):
     def _records(self, m: Module) -> Value:
         """Marks the ends of headers and beats. Returns whether every beat has come back."""
         sizes, records, pipe = self._sizes, self.records, Pipeline(m)
-        in_vectors, vectors = Signal(), Signal(4)
+        in_vectors = Signal()
+        vectors = Signal(4)
         byte = Signal(range(max(sizes.header, sizes.beat_in)))
         beat = Signal(range(sizes.config.beats))
         returned = Signal(range(sizes.beat_out))
@@ -158,7 +161,8 @@ class RequestServer(wiring.Component):
     def _rows(self, m: Module, given: Value, ends_header: Value) -> Value:
         """Marks the rows that a header announces. Returns whether a byte belongs to one."""
         records, lengths = self.records, self._sizes.rows
-        coming, byte = Signal(len(lengths)), Signal(range(max(lengths)), name="row_byte")
+        coming = Signal(len(lengths))
+        byte = Signal(range(max(lengths)), name="row_byte")
         m.d.comb += records.p.row.eq(coming & ~(coming - 1))  # The first of those still to come.
         ends = Cat(byte == length - 1 for length in lengths) & records.p.row
         with m.If(given & coming.any()):

@@ -63,7 +63,8 @@ class Supervisor(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        timer, failed = Signal(max(self._blink, self._expired) + 1), Signal()
+        timer = Signal(max(self._blink, self._expired) + 1)
+        failed = Signal()
 
         # The CRC is steady before `done` arrives, so it needs no synchroniser.
         correct = Pipeline(m).reg("correct", self.crc == self._expected)

@@ -33,7 +33,9 @@ class Receiver(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        level, wait, left = Signal(), Signal(range(self._cycles)), Signal(range(_BITS + 1))
+        level = Signal()
+        wait = Signal(range(self._cycles))
+        left = Signal(range(_BITS + 1))
         m.submodules.pin = FFSynchronizer(self.line, level, init=1)
 
         m.d.sync += self.valid.eq(0)
@@ -69,7 +71,8 @@ class Transmitter(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        wait, rest = Signal(range(self._cycles)), Signal(_BITS - 1)  # The stop bit marks its end.
+        wait = Signal(range(self._cycles))
+        rest = Signal(_BITS - 1)  # The stop bit marks its end.
 
         m.d.comb += self.i.ready.eq((wait == 0) & (rest == 0))
         with m.If(wait != 0):

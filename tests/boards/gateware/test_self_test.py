@@ -17,7 +17,8 @@ class WrongOnce(RopeCore):
     """One bit of one beat is wrong."""
 
     def elaborate(self, platform):
-        m, beats = super().elaborate(platform), Signal(16)
+        m = super().elaborate(platform)
+        beats = Signal(16)
         with m.If(self.m_axis_tvalid & self.m_axis_tready):
             m.d.sync += beats.eq(beats + 1)
         with m.If(beats == 1000):

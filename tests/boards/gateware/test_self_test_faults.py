@@ -47,7 +47,8 @@ class Faulty(RopeCore):
 
     def elaborate(self, platform):
         m = super().elaborate(platform)
-        runs, running = Signal(8, reset_less=True), Signal(reset_less=True)
+        runs = Signal(8, reset_less=True)
+        running = Signal(reset_less=True)
         m.d.sync += [running.eq(~ResetSignal()), runs.eq(runs + (running & ResetSignal()))]
         for run, fault in enumerate(self.faults, 1):
             with m.If(runs == run):

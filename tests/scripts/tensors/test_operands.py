@@ -232,7 +232,8 @@ def test_files_hold_the_operands_and_keep_fp8_exactly(cli, fp8, stored):
     save_file({"x": X, "positions": np.float32([0.5, 1, 2]), **tensors}, "in.safetensors")
 
     cli(f"{line} --out-data {fp8} in.npz -o y.npz")
-    saved = np.load("y.npz")
+    with np.load("y.npz") as file:
+        saved = dict(file)
     assert (saved["y"].dtype, saved["y"].tolist()) == (np.float32, want.y.astype(float).tolist())
     assert (saved["y_scale"] == want.y_scale).all()
     cli(f"{line} --out-data {fp8} in.safetensors -o y.safetensors")

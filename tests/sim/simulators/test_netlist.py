@@ -84,7 +84,8 @@ def check_synthesised(blocks, family):
 
 def sum_of_products():
     """Two registered products and their registered sum."""
-    m, total = Module(), Signal(signed(32), reset_less=True)
+    m = Module()
+    total = Signal(signed(32), reset_less=True)
     m.submodules += (units := [InferredMultiplier(signed(16), signed(16)) for _ in "ab"])
     m.d.sync += total.eq(units[0].p + units[1].p)
     ports = [port for unit in units for port in (unit.a, unit.b)]

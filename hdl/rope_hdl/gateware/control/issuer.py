@@ -49,7 +49,8 @@ class VectorIssuer(wiring.Component):
         remaining = Signal.like(i.p.vectors, name="remaining", reset_less=True)
         bypass = Signal(reset_less=True)
         bad = Signal(reset_less=True)
-        bank, next_bank = Signal.like(o.p.bank, name="bank"), Signal(len(o.p.bank), init=1)
+        bank = Signal.like(o.p.bank, name="bank")
+        next_bank = Signal(len(o.p.bank), init=1)
 
         row_ready = next_bank != self.filling
         if self._issue_cycles == 1:

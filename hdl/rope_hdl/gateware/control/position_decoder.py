@@ -73,7 +73,8 @@ class PositionDecoder(wiring.Component):
         def stage(name: str, value: Value, *, reset: bool = True) -> Value:
             return Pipeline(m).reg(name, value, reset=reset) if self._stage_cycles else value
 
-        rows, new_row, cached = self.rows, checks.command.new_row, Signal()
+        rows, new_row = self.rows, checks.command.new_row
+        cached = Signal()
         row_room = stage("row_room", request_free & (self.next_bank != self.reading), reset=False)
         sending = decided & self.commands.room & (~new_row | row_room)
         request = stage("request", sending & new_row)
@@ -133,7 +134,8 @@ class SingleCycleDecoder(PositionDecoder):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        i, counter, empty = self.i, self._counter, Signal(init=1)
+        i, counter = self.i, self._counter
+        empty = Signal(init=1)
         m.submodules.skid = skid = SkidBuffer(i.p.shape(), 1)
         sending, _ = self._dispatch(m, ~empty, ~self.rows.valid | self.rows.ready)
 

@@ -45,7 +45,8 @@ class FoldCounter(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        o, digits, running = self.o, self._folding.digits, Signal()
+        o, digits = self.o, self._folding.digits
+        running = Signal()
 
         start = self.start
         if self._folding.common_product:

@@ -32,7 +32,8 @@ class Ticker(wiring.Component):
         # The count runs down to -1, so its sign says that the next enabled cycle is the last.
         start = self._interval - 2
         count = Signal(range(-1, start + 1), init=start)
-        almost_due, due = count[-1], Signal()
+        almost_due = count[-1]
+        due = Signal()
         with m.If(self.en):
             m.d.sync += [count.eq(Mux(almost_due, start, count - 1)), due.eq(almost_due)]
         m.d.comb += self.tick_next.eq(self.en_next & Mux(self.en, almost_due, due))

@@ -37,7 +37,8 @@ class Pacer(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        interval, counting = self._steps.interval, Signal()
+        interval = self._steps.interval
+        counting = Signal()
         cycles = range((self._steps.in_beat - 1) * interval + 1)
         schedule = Schedule(m, "cycle", len(cycles), counting)
         busy = schedule.of([cycle > 0 for cycle in cycles])

@@ -62,7 +62,8 @@ class AxiLitePort(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        pipe, bus, read_turn = Pipeline(m), self.bus, Signal()
+        pipe, bus = Pipeline(m), self.bus
+        read_turn = Signal()
 
         free = ~self.busy & ~self.pause
         can_write, can_read = bus.awvalid & bus.wvalid & ~bus.bvalid, bus.arvalid & ~bus.rvalid
