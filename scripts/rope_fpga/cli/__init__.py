@@ -8,6 +8,7 @@ import atexit
 import errno
 import gc
 import os
+import sys
 import tempfile
 from collections.abc import Sequence
 from importlib import import_module
@@ -89,7 +90,7 @@ def _root(version: Annotated[bool, _VERSION] = False) -> None:
 
 def main(args: Sequence[str] | None = None) -> None:
     """Exits 0 on success, 1 if a check failed, 2 if the request cannot be met, 130 if stopped."""
-    atexit.register(gc.freeze)  # Python's last sweep for cycles is a tenth of a short command.
+    atexit.register(_skip_last_collection)
     # No command needs threads in BLAS, which ends the process if it cannot map their memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
@@ -105,6 +106,13 @@ def main(args: Sequence[str] | None = None) -> None:
         if not (cause := _system_cause(error)):
             raise
         _fail(cause, 2)
+
+
+def _skip_last_collection() -> None:
+    """Python's last sweep for cycles is a tenth of a short command. But torch loads Triton, which
+    reports whatever is not collected as a leak."""
+    if "torch" not in sys.modules:
+        gc.freeze()
 
 
 def _system_cause(error: BaseException) -> str | None:

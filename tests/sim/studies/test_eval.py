@@ -6,6 +6,7 @@ import pytest
 
 import rope_fpga
 from rope_fpga.api.format_lists import GROUPS, parse_formats
+from tests.scripts.tools import shell
 from tests.sim.studies.models import tiny
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -69,6 +70,13 @@ def test_without_torch_the_extra_is_named(refused, monkeypatch):
     assert "--extra llm" in refused("eval --model .")
     with pytest.raises(rope_fpga.RopeError, match="llm extra"), rope_fpga.patch(None):
         pass
+
+
+@pytest.mark.llm
+def test_the_command_s_last_words_are_its_result(folder):
+    """Triton reports leaks at exit, if Python's last collection is skipped."""
+    printed = shell("rope-fpga eval --model . --engine model --tokens 8", folder).stdout
+    assert printed.splitlines()[-1].startswith("Every result agreed")
 
 
 @pytest.mark.llm
