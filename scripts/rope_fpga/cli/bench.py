@@ -27,7 +27,7 @@ def command(
 ) -> None:
     """Place and route the exported core, and report nextpnr's median clock and the area.
 
-    With no core and no --row, it measures every published row, which takes most of an hour.
+    With no core and no --row, it measures every published row, which takes about an hour.
     """
     if (core and row) or (device and not core):
         raise RopeError("give --row alone, or a core's options with --device")
