@@ -24,7 +24,7 @@ def config_class(model_type: str | None) -> Any:
     """As AutoConfig finds it, or ``None``. The remote code in auto_map is never looked at."""
     from transformers import CONFIG_MAPPING
 
-    return CONFIG_MAPPING[model_type] if model_type in CONFIG_MAPPING else None  # noqa: SIM401
+    return CONFIG_MAPPING[model_type] if model_type in CONFIG_MAPPING else None
 
 
 def field_names(config: Any) -> set[str]:
