@@ -154,7 +154,7 @@ FAULTS = [Fault("rope_hdl", *fields) for fields in (
      "rest - self._output_cycles, reset=True", "rest - self._output_cycles",
      f"{STREAMS}one_cycle_of_reset_empties_a_full_core"),
     ("reset-misses-the-cached-row", "gateware/control/position_decoder.py",
-     "command.new_row, Signal()", "command.new_row, Signal(reset_less=True)",
+     "cached = Signal()", "cached = Signal(reset_less=True)",
      f"{STREAMS}one_cycle_of_reset_empties_a_full_core"),
     ("reset-misses-the-angle-source", "gateware/lib/pipeline.py",
      "self._pulses[-1], reset=True", "self._pulses[-1]",
